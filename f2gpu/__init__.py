@@ -1,0 +1,1 @@
+"""Translate Fortran DO CONCURRENT loops and OpenACC regions into GPU kernels."""

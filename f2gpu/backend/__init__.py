@@ -1,0 +1,1 @@
+"""IR to text: kernels, launchers, the Python host and the rewritten Fortran."""

@@ -1,0 +1,1 @@
+"""Frozen, typed nodes and the analyses over them."""

@@ -1,0 +1,149 @@
+"""What the passes give the back end: kernels, and launchers that both hosts print.
+
+runtime/include/f2gpu/abi.hpp says how a kernel receives its arguments.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from f2gpu.ir.diagnostics import Diagnostic
+from f2gpu.ir.expressions import Expr
+from f2gpu.ir.node import NOWHERE, Node, Span, node
+from f2gpu.ir.program import Procedure
+from f2gpu.ir.statements import Assign, Body, Bounds, Region, Statement
+from f2gpu.ir.variables import Var
+
+
+class Passing(StrEnum):
+    VALUE = "value"  # a scalar of a numeric or logical type, which the launcher can read too
+    REFERENCE = "reference"  # device memory; a null address if absent or unallocated
+    TABLE = "table"  # an array of `View`, which the host builds
+
+
+@node
+class TableLevel(Node):
+    """One array on the path to a table's entries, and the indices that run over all of it."""
+
+    array: Expr
+    indices: tuple[Var, ...]
+
+
+@node
+class LiveIn(Node):
+    """Something of the host's that a region uses.
+
+    `source` is a designator over the host's variables, such as `w%blocks(k)%rho`. Any optional,
+    allocatable or pointer part of it may be missing, and any subscript out of range: then the
+    host passes a null address, or zero by value. It may be rooted in a variable that only a callee
+    can name. It may also be PRESENT, ALLOCATED, ASSOCIATED or an inquiry of a bound, by value.
+
+    For `cells(i)%v`, with `i` varying, `levels` holds `cells` and `source` uses its indices. `var`
+    then has the bounds of `cells`, and its elements are views of `v`, or with more levels views of
+    further tables.
+    """
+
+    var: Var  # its name in the launcher and the kernels
+    source: Expr
+    passing: Passing
+    read: bool = True
+    written: bool = False
+    host_value: bool = False  # firstprivate: a copy that a directive put on the device is ignored
+    levels: tuple[TableLevel, ...] = ()
+    # For each dimension, bounds on the subscripts used, or None. They may exceed the array's own,
+    # or be empty. They are launcher expressions over the live-ins.
+    footprint: tuple[Bounds | None, ...] = ()
+    overwritten: bool = False  # never read, and each element of the footprint is written
+
+
+@node
+class Parameter(Node):
+    var: Var
+    by_value: bool
+    written: bool = False
+
+
+@node
+class Kernel(Node):
+    """`body` has no array syntax and uses only parameters, constants and what it declares.
+
+    The cpu runs `body` as one gang, and its threads share each outermost `ParallelLoop`. On a GPU
+    every thread runs `gpu_body`, which has no `ParallelLoop`.
+    """
+
+    name: str
+    parameters: tuple[Parameter, ...]
+    body: Body
+    gpu_body: Body = ()
+    max_threads: int = 256  # in a block
+    serial: bool = False  # mapped to one thread
+    may_stop: bool = False  # the host must read the status after it
+    span: Span = NOWHERE
+
+
+@node
+class Geometry(Node):
+    """The shape of a GPU launch, in 64-bit launcher expressions that are all at least 1.
+
+    Kernels stride over their ranges, so they are right for an empty range too.
+    """
+
+    setup: tuple[Assign, ...]  # defines new variables for the expressions below
+    grid: tuple[Expr, Expr, Expr]
+    block: tuple[Expr, Expr, Expr]
+    thread_scratch: Expr | None = None  # bytes for each thread, a multiple of 16
+    block_scratch: Expr | None = None  # bytes for each block, a multiple of 16
+    # If not empty: the threads wanted along x, y and z, and any grid and any block of at most
+    # `max_threads` give the same bits.
+    tunable_extents: tuple[Expr, ...] = ()
+
+
+@node
+class Launch(Statement):
+    """Each parameter of the kernel is a live-in or a variable of the launcher, the same `Var`."""
+
+    kernel: Kernel
+    geometry: Geometry | None = None  # None only for a region of kind HOST
+
+
+@node
+class Note:
+    """A line of `--explain`."""
+
+    topic: str  # "mapping", "private", "reduction", "order" or "fusion"
+    text: str
+    span: Span = NOWHERE
+
+
+@node
+class Offload(Node):
+    """One region, or several adjacent ones fused, as a launcher.
+
+    The body holds `Launch`, `Declare`, and `Assign`, `If` and `Do` on host scalars. A variable
+    declared with DEVICE storage is contiguous device memory. Launcher expressions use numeric and
+    logical operators, `Convert`, `Conditional`, `Overlap`, MIN, MAX, ABS, MOD, and SIZE, LBOUND and
+    UBOUND of a live-in or temporary along one constant dimension.
+    """
+
+    name: str
+    regions: tuple[Region, ...]  # as the front end gave them
+    live_ins: tuple[LiveIn, ...]
+    body: Body
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def span(self) -> Span:
+        return self.regions[0].span
+
+
+@dataclass(frozen=True)
+class Translation:
+    """Every region is in one offload or has a refusal.
+
+    `functions` holds what kernels call. Each uses only its dummies, constants and locals, and has
+    no array syntax or array result. A `ParallelLoop` in one runs in order.
+    """
+
+    offloads: tuple[Offload, ...]
+    refusals: Mapping[str, Diagnostic]  # by region name
+    functions: Mapping[str, Procedure]

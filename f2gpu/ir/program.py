@@ -1,0 +1,52 @@
+"""What the front end gives the passes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from f2gpu.ir.diagnostics import Diagnostic
+from f2gpu.ir.expressions import Const
+from f2gpu.ir.node import NOWHERE, Node, Span, node
+from f2gpu.ir.statements import Body, Region
+from f2gpu.ir.types import Derived
+from f2gpu.ir.variables import Var
+
+
+@node
+class Procedure(Node):
+    """A subroutine, function, statement function or main program.
+
+    The body starts with a `Declare` for each array dummy, for the result and for each local. The
+    variables of a host or a module are the same `Var` objects wherever they are used. A procedure
+    with no source, or with declarations that cannot be modelled, has one `Opaque` as its body.
+    A DO CONCURRENT in the body is a `Region`, which the passes unwrap if a kernel calls it.
+    """
+
+    key: str  # "name", "module::name" or "module::host::name"
+    name: str
+    dummies: tuple[Var, ...]
+    result: Var | None
+    body: Body
+    module: str = ""
+    pure: bool = False
+    elemental: bool = False
+    span: Span = NOWHERE
+
+
+@node
+class Module:
+    """A Fortran module as the Python host shows it. External procedures are in one named ""."""
+
+    name: str
+    variables: tuple[Var, ...] = ()
+    constants: tuple[Const, ...] = ()
+    types: tuple[Derived, ...] = ()
+    procedures: tuple[str, ...] = ()  # keys
+    generics: tuple[tuple[str, tuple[str, ...]], ...] = ()  # a name and the keys of its specifics
+    skipped: tuple[tuple[str, Diagnostic], ...] = ()  # variables that cannot be modelled, and why
+
+
+@dataclass(frozen=True)
+class Program:
+    regions: tuple[Region, ...]  # in source order
+    procedures: Mapping[str, Procedure]  # may lower a procedure only when it is looked up
+    modules: tuple[Module, ...] = ()  # only for the Python host

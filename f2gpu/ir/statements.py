@@ -1,0 +1,323 @@
+"""Statements. Control flow is structured: GOTO and SELECT CASE arrive as blocks, loops and IFs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import IntEnum, StrEnum
+
+from f2gpu.ir.diagnostics import Diagnostic
+from f2gpu.ir.directives import DataDirective
+from f2gpu.ir.expressions import Expr
+from f2gpu.ir.node import NOWHERE, Node, Span, node
+from f2gpu.ir.variables import Var
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Label:
+    """Identifies a construct to EXIT and CYCLE. The name is only a hint for printing."""
+
+    name: str = ""
+
+
+@node
+class Statement(Node):
+    span: Span = field(default=NOWHERE, compare=False, kw_only=True)
+
+
+@node
+class Bounds(Node):
+    lower: Expr
+    upper: Expr | None  # None: assumed shape, or the last dimension of an assumed size
+
+
+@node
+class Declare(Statement):
+    """Creates a variable, undefined, until the end of the enclosing list of statements.
+
+    Every local has one, except the index of a `ParallelLoop`, `Forall` or `ImpliedDo`. Default
+    initialisation follows as an assignment. For an array dummy it gives the declared bounds. A
+    deferred shape has no bounds.
+    """
+
+    var: Var
+    bounds: tuple[Bounds, ...] = ()
+    overlay: Expr | None = None  # EQUIVALENCE: the element at which its storage starts
+
+
+@node
+class Assign(Statement):
+    """The value has the target's type, apart from a character length, and its rank or rank 0."""
+
+    target: Expr
+    value: Expr
+
+
+@node
+class PointerAssign(Statement):
+    """`pointer(bounds) => target`, or NULLIFY."""
+
+    pointer: Expr
+    target: Expr | None
+    bounds: tuple[Bounds, ...] = ()
+
+
+@node
+class If(Statement):
+    condition: Expr
+    then: Body
+    otherwise: Body = ()
+
+
+@node
+class Axis(Node):
+    """An index and its range, in the index's type. The range is evaluated once, on entry."""
+
+    index: Var
+    start: Expr
+    stop: Expr
+    step: Expr
+
+
+@node
+class Do(Statement):
+    """A loop in order. Its index is an ordinary variable, which ends one step past the last."""
+
+    label: Label
+    axis: Axis
+    body: Body
+
+
+@node
+class While(Statement):
+    label: Label
+    condition: Expr
+    body: Body
+
+
+@node
+class Block(Statement):
+    label: Label
+    body: Body
+
+
+@node
+class Exit(Statement):
+    label: Label  # of a Do, While or Block
+
+
+@node
+class Cycle(Statement):
+    label: Label  # of a Do, While or ParallelLoop
+
+
+@node
+class Return(Statement):
+    pass
+
+
+@node
+class Associate(Statement):
+    """One ASSOCIATE name. A selector that is no designator is evaluated once, on entry."""
+
+    var: Var
+    selector: Expr
+    body: Body
+
+
+@node
+class Where(Statement):
+    """The bodies hold only `Assign` and `Where`."""
+
+    mask: Expr
+    then: Body
+    otherwise: Body = ()
+
+
+@node
+class Forall(Statement):
+    axes: tuple[Axis, ...]
+    mask: Expr | None
+    body: Body
+
+
+@node
+class CallStatement(Statement):
+    """CALL, or a defined assignment. Arguments are as for `Call`."""
+
+    procedure: str
+    args: tuple[Expr | None, ...]
+
+
+@node
+class IntrinsicCall(Statement):
+    """CALL of an intrinsic subroutine, such as MVBITS or MOVE_ALLOC."""
+
+    name: str
+    args: tuple[Expr | None, ...]
+
+
+@node
+class Stop(Statement):
+    error: bool
+    code: Expr | None  # an integer or a character string
+
+
+@node
+class Print(Statement):
+    """PRINT, or WRITE to standard output or standard error."""
+
+    format: str | None  # None: list-directed
+    items: tuple[Expr, ...]
+    to_error: bool = False
+    advance: bool = True
+
+
+@node
+class Allocate(Statement):
+    """One object. With no bounds an array takes those of `source` or `mold`."""
+
+    target: Expr
+    bounds: tuple[Bounds, ...] = ()
+    source: Expr | None = None
+    mold: Expr | None = None
+    stat: Expr | None = None
+
+
+@node
+class Deallocate(Statement):
+    target: Expr
+    stat: Expr | None = None
+
+
+@node
+class Opaque(Statement):
+    """A valid statement or construct that the IR does not model. It cannot be translated."""
+
+    reason: Diagnostic
+    names: frozenset[str] = frozenset()  # every identifier in it
+
+
+class ReduceOp(StrEnum):
+    ADD = "+"
+    MUL = "*"
+    MAX = "max"
+    MIN = "min"
+    IAND = "iand"
+    IOR = "ior"
+    IEOR = "ieor"
+    AND = ".and."
+    OR = ".or."
+    EQV = ".eqv."
+    NEQV = ".neqv."
+
+
+@node
+class Reduction(Node):
+    op: ReduceOp
+    var: Var
+
+
+@node
+class Atomic(Statement):
+    """One indivisible access: `old = target`, then `target = value`, then `new = target`.
+
+    `value` reads the previous content as `target` itself, and nothing else that other threads
+    write. An atomic read has no value. `old` and `new` have the target's type.
+    """
+
+    target: Expr
+    value: Expr | None
+    old: Expr | None = None
+    new: Expr | None = None
+
+
+class Level(IntEnum):
+    """OpenACC's levels, outermost first. OpenMP's teams are gangs and its threads vector lanes."""
+
+    GANG = 0
+    WORKER = 1
+    VECTOR = 2
+
+
+class Origin(StrEnum):
+    """Why a loop's iterations are thought to be independent."""
+
+    CONCURRENT = "concurrent"  # DO CONCURRENT
+    INDEPENDENT = "independent"  # a directive says so
+    AUTO = "auto"  # a directive asks for analysis; nothing is promised
+    PROVEN = "proven"  # array syntax, or analysis
+
+
+@node
+class Schedule(Node):
+    """What directives ask of a loop."""
+
+    levels: frozenset[Level] = frozenset()
+    tile: tuple[Expr | None, ...] = ()  # one size for each axis, None for `*`
+    gang_chunk: Expr | None = None  # gang(static: n)
+    cached: tuple[Var, ...] = ()  # arrays that a CACHE directive in the body names
+
+
+@node
+class ParallelLoop(Statement):
+    """Iterations that may run in any order. `axes[0]` maps to adjacent threads.
+
+    The front end lists a header's indices, or a collapsed nest, from last to first. Indices are
+    the loop's own variables, and no range uses an index of the same loop. The other variables
+    named here are the outer ones, which the body also refers to.
+
+    After privatization there is no mask and no locality: private variables are declared in the
+    body, and all else is shared. In the body a reduction's variable is a partial result.
+    """
+
+    label: Label
+    axes: tuple[Axis, ...]
+    body: Body
+    origin: Origin = Origin.PROVEN
+    mask: Expr | None = None
+    local: tuple[Var, ...] = ()
+    local_init: tuple[Var, ...] = ()
+    shared: tuple[Var, ...] = ()
+    reductions: tuple[Reduction, ...] = ()
+    schedule: Schedule = Schedule()
+
+
+@node
+class DeviceCall(Statement):
+    """`f2gpu::name(args);`, a procedure of the kernel prelude. Designators go by reference."""
+
+    name: str
+    args: tuple[Expr, ...] = ()
+    collective: bool = False  # holds a barrier: every thread of the block must reach it together
+    template_args: tuple[str, ...] = ()  # C++ spellings
+
+
+class RegionKind(StrEnum):
+    CONCURRENT = "concurrent"  # the body is one outermost DO CONCURRENT
+    PARALLEL = "parallel"  # also OpenMP target
+    KERNELS = "kernels"
+    SERIAL = "serial"
+    HOST = "host"  # host statements that the Python host compiles for the cpu, to run in order
+
+
+@node
+class Region(Statement):
+    """Statements to run on the device. Regions do not nest."""
+
+    name: str  # an identifier, unique in a whole program: module, procedure and line
+    kind: RegionKind
+    body: Body
+    procedure: str = ""  # the key of the procedure or main program that holds it
+    follows: str = ""  # the region that ends just before, with no statement or label between
+    unused_outside: frozenset[Var] = frozenset()  # locals that only regions can read
+    private: tuple[Var, ...] = ()
+    firstprivate: tuple[Var, ...] = ()  # those that a clause names
+    reductions: tuple[Reduction, ...] = ()
+    mapped: frozenset[Var] = frozenset()  # in a data clause of its own or of an enclosing construct
+    num_gangs: Expr | None = None
+    num_workers: Expr | None = None
+    vector_length: Expr | None = None
+    data: DataDirective | None = None  # its own data, IF, ASYNC and WAIT clauses
+
+
+Body = tuple[Statement, ...]

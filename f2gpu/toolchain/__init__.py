@@ -1,0 +1,1 @@
+"""Finding and running compilers, and the cache of what they build."""
