@@ -1,0 +1,116 @@
+"""Compiler flags for each target."""
+
+import platform
+import re
+import subprocess
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from f2gpu.toolchain.compilers import Compiler, hipcc, nvcc
+from f2gpu.toolchain.process import ToolError
+from f2gpu.toolchain.targets import Target, architecture
+
+
+@dataclass(frozen=True)
+class KernelOptions:
+    architecture: str = ""  # see `targets.architecture`
+    exact: bool = False  # no fused multiply-add
+    debug: bool = False  # line tables
+    extra: tuple[str, ...] = ()  # passed on as they are
+
+
+DEFAULT_OPTIONS = KernelOptions()
+
+# Fortran views one buffer under several types (EQUIVALENCE, COMMON, TRANSFER).
+_HOST_KERNEL = ("-x", "c++", "-std=c++17", "-fPIC", "-w", "-fno-strict-aliasing", "-fno-math-errno")
+_CPU = ("-O3", "-fopenmp", "-fno-trapping-math", "-fno-exceptions")
+# The emulator supplies the sanitizer's hooks itself, and so sees every load and store.
+_EMU = ("-O1", "-g1", "-fsanitize=thread", "-include", "f2gpu/emu.hpp", "-ffp-contract=off")
+
+
+def kernel_flags(target: Target, options: KernelOptions = DEFAULT_OPTIONS) -> list[str]:
+    """Flags for kernels.cu, kernels.hip or kernels.cpp."""
+    arch = architecture(target, options.architecture)
+    contraction = f"-ffp-contract={'off' if options.exact else 'fast'}"
+    debug = ["-g"] if options.debug else []
+    match target:
+        case Target.CUDA:
+            flags = ["-std=c++17", "-O3", f"-arch={arch}", "-w", "-Xcompiler=-fPIC"]
+            flags += ["-fmad=false"] if options.exact else []
+            flags += ["-lineinfo"] if options.debug else []
+        case Target.HIP:
+            flags = ["-std=c++17", "-O3", f"--offload-arch={arch}", "-w", "-fPIC"]
+            flags += ["-fno-strict-aliasing", contraction, *debug]
+        case Target.CPU:
+            option = "-march" if platform.machine() == "x86_64" else "-mcpu"
+            flags = [*_HOST_KERNEL, *_CPU, f"{option}={arch}", contraction, *debug]
+        case Target.EMU:
+            flags = [*_HOST_KERNEL, *_EMU]
+    return [*flags, *options.extra]
+
+
+def host_flags(target: Target, optimization: str = "-O2") -> list[str]:
+    """Flags for launchers and the runtime, which the C++ compiler builds for every target."""
+    return ["-std=c++17", optimization, "-fPIC", f"-DF2GPU_TARGET_{target.upper()}"]
+
+
+def vendor_header_flags(target: Target) -> list[str]:
+    """What the C++ compiler needs to include the vendor's runtime API."""
+    if target not in (Target.CUDA, Target.HIP):
+        return []
+    header = "cuda_runtime_api.h" if target is Target.CUDA else "hip/hip_runtime_api.h"
+    folder = _vendor_folder(target, ("include",), header)
+    defines = ["-D__HIP_PLATFORM_AMD__"] if target is Target.HIP else []
+    return [*defines, *([f"-I{folder}"] if folder else [])]
+
+
+def link_flags(target: Target) -> list[str]:
+    """The libraries that the runtime and a target's kernels need."""
+    system = ["-lstdc++", "-lm", "-ldl", "-lpthread"]
+    match target:
+        case Target.CUDA:
+            folder = _vendor_folder(target, ("lib64", "lib"), "libcudart_static.a")
+            return [*([f"-L{folder}"] if folder else []), "-lcudart_static", "-lrt", *system]
+        case Target.HIP:
+            folder = _vendor_folder(target, ("lib", "lib64"), "libamdhip64.so")
+            search = [f"-L{folder}", f"-Wl,-rpath,{folder}"] if folder else []
+            return [*search, "-lamdhip64", *system]
+        case Target.CPU:
+            return ["-lgomp", *system]
+        case Target.EMU:
+            return system
+
+
+def _vendor_folder(target: Target, names: tuple[str, ...], witness: str) -> Path | None:
+    """None if the toolkit is installed with the system's own headers and libraries."""
+    roots = _cuda_roots(nvcc()) if target is Target.CUDA else _rocm_roots()
+    folders = (root / name for root in roots if root != Path("/usr") for name in names)
+    return next((folder for folder in folders if (folder / witness).exists()), None)
+
+
+def _rocm_roots() -> list[Path]:
+    path = hipcc().path
+    return [path.resolve().parent.parent, path.parent.parent]
+
+
+@cache
+def _cuda_roots(compiler: Compiler) -> list[Path]:
+    """nvcc on the PATH is often a script, so ask it where it lives."""
+    command = [*compiler.command, "--dryrun", "-E", "-x", "cu", "/dev/null"]
+    report = subprocess.run(command, capture_output=True, errors="replace").stderr
+    top = re.search(r"^#\$ (?:TOP|_HERE_)=(.*?)(?:/bin)?(?:/\.\.)?$", report, re.MULTILINE)
+    if not top:
+        raise ToolError(f"{command[0]} does not work:\n{report}")
+    root = Path(top[1]).resolve()
+    return [root, *sorted(root.glob("targets/*"))]
+
+
+@cache
+def processor_identity() -> str:
+    """For the cache keys of native code: the nodes of a cluster share a home folder."""
+    try:
+        with Path("/proc/cpuinfo").open() as lines:
+            return next((line for line in lines if line.startswith(("flags", "Features"))), "")
+    except OSError:
+        return platform.node()
