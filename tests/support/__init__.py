@@ -1,0 +1,1 @@
+"""What tests share: building Fortran programs, comparing their output, and finding tools."""
