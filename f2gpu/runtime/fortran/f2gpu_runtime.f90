@@ -1,0 +1,294 @@
+! What rewritten Fortran calls. The implementation is in ../src.
+!
+! An `x` is any variable, element, section or component. An absent, unallocated or empty one is
+! ignored. Every `x` has TARGET, or the optimiser would assume that no later call can change it.
+! A queue is an integer of any kind: -2 means synchronous and -1 the default queue.
+module f2gpu_runtime
+  use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_int, c_int8_t, c_int64_t, c_ptr
+  implicit none
+  private :: c_bool, c_char, c_int, c_int8_t, c_int64_t, c_ptr, view_bytes
+
+  ! What f2gpu_map does: one of these...
+  integer(c_int), parameter :: f2gpu_create = 0, f2gpu_copyin = 1, f2gpu_copyout = 2
+  integer(c_int), parameter :: f2gpu_copy = 3, f2gpu_present = 4, f2gpu_no_create = 5
+  integer(c_int), parameter :: f2gpu_to_device = 6, f2gpu_to_host = 7
+  ! ...until f2gpu_end, unless one of these is added...
+  integer(c_int), parameter :: f2gpu_enter = 16      ! add a dynamic reference
+  integer(c_int), parameter :: f2gpu_exit = 32       ! drop one; with f2gpu_create, just delete
+  integer(c_int), parameter :: f2gpu_permanent = 64  ! present from now until f2gpu_host_free
+  ! ...and any of these.
+  integer(c_int), parameter :: f2gpu_zero = 128, f2gpu_always = 256, f2gpu_finalize = 512
+  integer(c_int), parameter :: f2gpu_if_present = 1024
+  integer(c_int), parameter :: f2gpu_holds_addresses = 2048  ! copy back only what kernels wrote
+
+  ! Data that regions keep on the device without a directive. None of these touches mapped data.
+  interface
+    ! The host is about to read x.
+    pure subroutine f2gpu_host_read(x) bind(C)
+      type(*), dimension(..), intent(in), target, optional :: x
+    end subroutine
+
+    ! The host is about to read and write x, or to write some of it.
+    pure subroutine f2gpu_host_write(x) bind(C)
+      type(*), dimension(..), intent(in), target, optional :: x
+    end subroutine
+
+    ! The host is about to write all of x without reading it.
+    pure subroutine f2gpu_host_overwrite(x) bind(C)
+      type(*), dimension(..), intent(in), target, optional :: x
+    end subroutine
+
+    ! Code without these calls may use or free x from now on: bring it home and free its copy.
+    pure subroutine f2gpu_host_release(x) bind(C)
+      type(*), dimension(..), intent(in), target, optional :: x
+    end subroutine
+
+    ! The storage of x is about to end. Nothing is copied.
+    pure subroutine f2gpu_host_free(x) bind(C)
+      type(*), dimension(..), intent(in), target, optional :: x
+    end subroutine
+
+    pure subroutine f2gpu_host_read_all() bind(C)
+    end subroutine
+
+    pure subroutine f2gpu_host_release_all() bind(C)
+    end subroutine
+  end interface
+
+  ! Around a region that stays on the host. These cover mapped data too.
+  interface
+    pure subroutine f2gpu_fetch(x) bind(C)
+      type(*), dimension(..), intent(in), target, optional :: x
+    end subroutine
+
+    pure subroutine f2gpu_send(x) bind(C)
+      type(*), dimension(..), intent(in), target, optional :: x
+    end subroutine
+  end interface
+
+  ! Directives. Each host thread has a stack of open ones, and the other calls act on the top one.
+  interface
+    pure subroutine f2gpu_begin(place) bind(C)
+      import
+      character(kind=c_char, len=*), intent(in) :: place  ! "file:line"
+    end subroutine
+
+    ! Releases what was mapped since f2gpu_begin.
+    pure subroutine f2gpu_end() bind(C)
+    end subroutine
+
+    pure subroutine f2gpu_async(queue) bind(C)
+      type(*), dimension(..), intent(in) :: queue
+    end subroutine
+
+    ! The directive's own queue, or without one the host, waits for a queue, or for all of them.
+    pure subroutine f2gpu_wait(queue) bind(C)
+      type(*), dimension(..), intent(in), optional :: queue
+    end subroutine
+
+    ! The directive is a compute construct, whose queue and clauses the launcher obeys.
+    pure subroutine f2gpu_compute() bind(C)
+    end subroutine
+
+    pure subroutine f2gpu_default_present() bind(C)
+    end subroutine
+
+    pure subroutine f2gpu_map(x, how, name) bind(C)
+      import
+      type(*), dimension(..), intent(in), target, optional :: x
+      integer(c_int), value :: how
+      character(kind=c_char, len=*), intent(in) :: name
+    end subroutine
+
+    pure subroutine f2gpu_map_bytes(address, bytes, how, name) bind(C)
+      import
+      type(c_ptr), value :: address
+      integer(c_int64_t), value :: bytes
+      integer(c_int), value :: how
+      character(kind=c_char, len=*), intent(in) :: name
+    end subroutine
+
+    ! Where the first element of x lies on the device. Absent data stops the program, or with
+    ! f2gpu_if_present gives the host's address.
+    type(c_ptr) function f2gpu_use_device(x, how, name) bind(C)
+      import
+      type(*), dimension(..), intent(in), target, optional :: x
+      integer(c_int), value :: how
+      character(kind=c_char, len=*), intent(in) :: name
+    end function
+
+    ! Between any two host or device addresses.
+    subroutine f2gpu_memcpy(to, from, bytes) bind(C)
+      import
+      type(c_ptr), value :: to, from
+      integer(c_int64_t), value :: bytes
+    end subroutine
+  end interface
+
+  ! For the OpenACC and OpenMP routines. These need no open directive.
+  interface
+    logical(c_bool) function f2gpu_is_present(x) bind(C)
+      import
+      type(*), dimension(..), intent(in), target, optional :: x
+    end function
+
+    logical(c_bool) function f2gpu_bytes_present(address, bytes) bind(C)
+      import
+      type(c_ptr), value :: address
+      integer(c_int64_t), value :: bytes
+    end function
+
+    type(c_ptr) function f2gpu_address_of(x) bind(C)
+      import
+      type(*), dimension(..), intent(in), target, optional :: x
+    end function
+
+    ! Null if the address is not mapped. So is the next.
+    type(c_ptr) function f2gpu_device_address(host) bind(C)
+      import
+      type(c_ptr), value :: host
+    end function
+
+    type(c_ptr) function f2gpu_host_address(device) bind(C)
+      import
+      type(c_ptr), value :: device
+    end function
+
+    ! Null if the device is full.
+    type(c_ptr) function f2gpu_device_allocate(bytes) bind(C)
+      import
+      integer(c_int64_t), value :: bytes
+    end function
+
+    subroutine f2gpu_device_free(device) bind(C)
+      import
+      type(c_ptr), value :: device
+    end subroutine
+
+    subroutine f2gpu_associate(host, device, bytes) bind(C)
+      import
+      type(c_ptr), value :: host, device
+      integer(c_int64_t), value :: bytes
+    end subroutine
+
+    subroutine f2gpu_disassociate(host) bind(C)
+      import
+      type(c_ptr), value :: host
+    end subroutine
+
+    ! Whether a queue, or every queue, has finished its work.
+    logical(c_bool) function f2gpu_is_idle(queue) bind(C)
+      import
+      type(*), dimension(..), intent(in), optional :: queue
+    end function
+
+    integer(c_int) function f2gpu_default_queue() bind(C)
+      import
+    end function
+
+    subroutine f2gpu_set_default_queue(queue) bind(C)
+      type(*), dimension(..), intent(in) :: queue
+    end subroutine
+
+    ! 0 cpu, 1 cuda, 2 hip, 3 emu.
+    pure integer(c_int) function f2gpu_target() bind(C)
+      import
+    end function
+
+    ! True on the cpu target and in unified mode.
+    logical(c_bool) function f2gpu_shares_memory() bind(C)
+      import
+    end function
+
+    integer(c_int) function f2gpu_device_count() bind(C)
+      import
+    end function
+
+    ! Counted from 0.
+    integer(c_int) function f2gpu_device_number() bind(C)
+      import
+    end function
+
+    ! A negative number chooses the default device.
+    subroutine f2gpu_set_device(number) bind(C)
+      type(*), dimension(..), intent(in) :: number
+    end subroutine
+
+    subroutine f2gpu_init() bind(C)
+    end subroutine
+
+    subroutine f2gpu_shutdown() bind(C)
+    end subroutine
+
+    subroutine f2gpu_device_memory(total, free) bind(C)
+      import
+      integer(c_int64_t), intent(out) :: total, free
+    end subroutine
+
+    subroutine f2gpu_device_name(name) bind(C)
+      import
+      character(kind=c_char, len=*), intent(inout) :: name
+    end subroutine
+  end interface
+
+  ! A region hands over its live-ins one by one, numbered from 0, and then calls its launcher.
+  interface
+    ! With `keep`, x may stay on the device afterwards.
+    pure subroutine f2gpu_pass(slot, x, lower, keep) bind(C)
+      import
+      integer(c_int), value :: slot
+      type(*), dimension(..), intent(in), target, optional :: x
+      integer(c_int64_t), intent(in), optional :: lower(*)
+      logical(c_bool), intent(in), optional :: keep
+    end subroutine
+
+    ! The value of an expression, which has no address of its own.
+    pure subroutine f2gpu_pass_value(slot, x) bind(C)
+      import
+      integer(c_int), value :: slot
+      type(*), dimension(..), intent(in) :: x
+    end subroutine
+
+    ! What was just passed is the first element of an array. This adds its next dimension, and
+    ! `second` is the element that follows along it, if there is one.
+    pure subroutine f2gpu_pass_dimension(lower, extent, second) bind(C)
+      import
+      integer(c_int64_t), value :: lower, extent
+      type(*), dimension(..), intent(in), target, optional :: second
+    end subroutine
+
+    ! Starts a table of views, or one within a table. Each entry is then passed to the same slot
+    ! after f2gpu_next_entry, in array element order.
+    pure subroutine f2gpu_begin_table(slot, rank, lower, extent) bind(C)
+      import
+      integer(c_int), value :: slot, rank
+      integer(c_int64_t), intent(in) :: lower(*), extent(*)
+    end subroutine
+
+    pure subroutine f2gpu_next_entry() bind(C)
+    end subroutine
+
+    pure subroutine f2gpu_end_table() bind(C)
+    end subroutine
+
+    pure subroutine view_bytes(x, count, bytes) bind(C, name="f2gpu_view_bytes")
+      import
+      type(*), dimension(..), intent(in), target :: x
+      integer(c_int64_t), value :: count
+      integer(c_int8_t), pointer, intent(inout) :: bytes(:)
+    end subroutine
+  end interface
+
+contains
+
+  ! The storage of a scalar or a contiguous array, as an `x`. Compilers refuse to pass a type with
+  ! bound or final procedures directly, and describe a polymorphic one wrongly.
+  pure function f2gpu_object(x) result(bytes)
+    class(*), dimension(..), intent(in), target :: x
+    integer(c_int8_t), pointer :: bytes(:)
+
+    nullify (bytes)
+    call view_bytes(x, storage_size(x, c_int64_t)/8*size(x, kind=c_int64_t), bytes)
+  end function
+
+end module
