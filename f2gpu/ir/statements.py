@@ -85,6 +85,10 @@ class Do(Statement):
     label: Label
     axis: Axis
     body: Body
+    ordered: bool = False  # a directive or an analysis has settled that it runs in order
+    # The step is positive, the range never changes and the index cannot overflow, so that
+    # `for (i = start; i <= stop; i += step)` is right and no trip count is needed.
+    ascending: bool = False
 
 
 @node
