@@ -1,0 +1,29 @@
+"""What a build says about how its source is read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class DefaultKinds:
+    """The kinds of INTEGER and LOGICAL, REAL and DOUBLE PRECISION when none is written."""
+
+    integer: int = 4
+    real: int = 4
+    double: int = 8
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    include_dirs: tuple[Path, ...] = ()  # for INCLUDE and #include
+    module_dirs: tuple[Path, ...] = ()  # searched for module summaries, before include_dirs
+    defines: Mapping[str, str] = field(default_factory=dict)
+    preprocess: bool | None = None  # None: by the suffix. Line markers are always honoured
+    preprocessor: tuple[str, ...] = ()  # a compiler and its flags, run with -E; empty: pcpp
+    fixed_form: bool | None = None  # None: by the suffix
+    fixed_line_length: int = 72  # 0: no limit
+    openmp: bool = False  # lines that start with `!$ ` are code
+    implicit_none: bool = False
+    backslash: bool = False  # C escapes in strings
+    kinds: DefaultKinds = DefaultKinds()
