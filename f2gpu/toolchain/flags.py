@@ -26,7 +26,14 @@ DEFAULT_OPTIONS = KernelOptions()
 _HOST_KERNEL = ("-x", "c++", "-std=c++17", "-fPIC", "-w", "-fno-strict-aliasing", "-fno-math-errno")
 _CPU = ("-O3", "-fopenmp", "-fno-trapping-math", "-fno-exceptions")
 # The emulator supplies the sanitizer's hooks itself, and so sees every load and store.
-_EMU = ("-O1", "-g1", "-fsanitize=thread", "-include", "f2gpu/emu.hpp", "-ffp-contract=off")
+_EMU = (
+    *("-O1", "-g1", "-fno-plt", "-fno-exceptions", "-ffp-contract=off"),
+    *("-include", "f2gpu/emu_cuda.hpp", "-fsanitize=thread"),
+    *("--param=tsan-instrument-func-entry-exit=0", "--param=tsan-distinguish-volatile=1"),
+    "-fwrapv",  # as integers behave on a GPU
+    "-fno-tree-loop-im",  # it would load values that the source never reads
+    "-fno-zero-initialized-in-bss",  # kernels may read only initialised static data
+)
 
 
 def kernel_flags(target: Target, options: KernelOptions = DEFAULT_OPTIONS) -> list[str]:

@@ -1,0 +1,48 @@
+// The emulator as a host sees it: device memory and launches. Any host thread may call these.
+//
+// F2GPU_EMU_WARP, F2GPU_EMU_CHECK and F2GPU_EMU_SEED are read at each launch, and
+// F2GPU_EMU_MEMORY at each allocation. docs/checking.md describes them.
+#ifndef F2GPU_EMU_HPP
+#define F2GPU_EMU_HPP
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+// What F2GPU_EXPORT(NAME) defines as NAME_emu. It takes the address of each argument.
+typedef void (*f2gpu_emu_entry)(void** arguments);
+
+// A request is one load, store or atomic of one warp.
+struct f2gpu_emu_counts {
+  long long requests;         // to device memory
+  long long sectors;          // of 32 bytes, summed over the requests
+  long long fewest_sectors;   // the same, had each request's bytes been adjacent and aligned
+  long long shared_requests;  // to shared memory
+  long long bank_conflicts;   // passes over the 32 banks beyond those that the bytes need
+};
+
+// Poisoned memory, aligned to 256 bytes, or null if the device is full. Zero bytes get an address
+// too. Host code such as MPI may read and write it directly.
+void* f2gpu_emu_allocate(long long bytes);
+void f2gpu_emu_free(void* address);
+long long f2gpu_emu_total_memory();
+long long f2gpu_emu_free_memory();
+
+// Makes memory count as never written again, for a pool that reuses it.
+void f2gpu_emu_poison(void* address, long long bytes);
+
+// These return null, or a message that lasts until the calling thread's next fault.
+const char* f2gpu_emu_copy(void* to, const void* from, long long bytes);  // in any direction
+const char* f2gpu_emu_fill(void* to, int byte, long long bytes);
+
+// Runs a kernel to its end or to its first fault, which it returns in the form
+// "file:line:1: error: text [code]". `grid` and `block` hold three sizes each. The launch's counts
+// are added to `counts`; counting is slow, so pass null unless they are wanted.
+const char* f2gpu_emu_launch(f2gpu_emu_entry entry, const char* name, const unsigned* grid,
+                             const unsigned* block, void** arguments, f2gpu_emu_counts* counts);
+
+// Lets kernels use host addresses, as with unified memory. Those accesses are not checked.
+void f2gpu_emu_allow_host_memory(int allowed);
+}
+#pragma GCC visibility pop
+
+#endif
