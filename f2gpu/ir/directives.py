@@ -73,4 +73,5 @@ class DataDirective:
     device_number: str | None = None  # INIT, SET and SHUTDOWN; OpenMP's DEVICE clause
     device_type: str | None = None  # INIT, SET and SHUTDOWN: a name such as "nvidia" or "host"
     default_queue: str | None = None  # SET
+    after_tasks: bool = False  # OpenMP DEPEND: host tasks that came before must finish first
     openmp: bool = False

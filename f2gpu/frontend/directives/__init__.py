@@ -1,0 +1,1 @@
+"""OpenACC and OpenMP target: parsing, checking and lowering."""

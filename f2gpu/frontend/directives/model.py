@@ -1,0 +1,60 @@
+"""A parsed directive. OpenMP is put in OpenACC's terms, and operands are still text."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from f2gpu.ir.directives import DataDirective
+from f2gpu.ir.node import Span
+from f2gpu.ir.statements import Level, Origin, ReduceOp, RegionKind
+
+
+class Role(Enum):
+    COMPUTE = auto()  # a compute construct, which may be combined with a loop
+    LOOP = auto()
+    TEAM = auto()  # OpenMP TEAMS or PARALLEL with no loop of its own
+    ATOMIC = auto()
+    CACHE = auto()
+    ROUTINE = auto()
+    DATA = auto()  # anything else that the host carries out
+    END = auto()
+    FOREIGN = auto()  # an OpenMP directive that only the host compiler understands
+
+
+@dataclass
+class LoopClauses:
+    levels: frozenset[Level] = frozenset()
+    origin: Origin | None = None  # None: whatever the enclosing construct implies
+    in_order: bool = False
+    collapse: str | None = None
+    loose_nest: bool = False  # statements may stand between the collapsed loops
+    tile: tuple[str, ...] = ()  # innermost first
+    gang_chunk: str | None = None
+    gang_dimension: str | None = None
+
+
+@dataclass
+class Directive:
+    name: str  # such as "parallel loop"; for END, the name of what it closes
+    role: Role
+    span: Span
+    openmp: bool = False
+    region: RegionKind | None = None
+    loop: LoopClauses | None = None
+    data: DataDirective | None = None  # its items have no guards or variables yet
+    private: list[str] = field(default_factory=list)
+    firstprivate: list[str] = field(default_factory=list)
+    lastprivate: list[str] = field(default_factory=list)
+    reductions: list[tuple[ReduceOp, str]] = field(default_factory=list)
+    sizes: dict[Level, str] = field(default_factory=dict)  # gangs, workers and vector length
+    default_none: bool = False
+    copies_scalars: bool = False  # DEFAULTMAP(TOFROM:SCALAR)
+    access: str = "update"  # ATOMIC: or "read", "write", "capture" or "compare"
+    names: list[str] = field(default_factory=list)  # CACHE's arrays, or ROUTINE's procedure
+    routine_level: Level | None = None  # None: SEQ
+    bind: str | None = None
+    unsupported: str = ""  # a valid part that keeps the region on the host
+
+    @property
+    def spelling(self) -> str:
+        prefix = "end " if self.role is Role.END else ""
+        return f"!${'omp' if self.openmp else 'acc'} {prefix}{self.name}"
