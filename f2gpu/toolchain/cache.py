@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from f2gpu.toolchain.process import ToolError
@@ -26,6 +27,14 @@ def digest(parts: Iterable[str | bytes]) -> str:
         data = part if isinstance(part, bytes) else part.encode(errors="surrogateescape")
         hasher.update(b"%d:%b" % (len(data), data))
     return hasher.hexdigest()[:32]
+
+
+@cache
+def installation_digest() -> str:
+    """Changes whenever a file of the installed package does."""
+    files = (path for path in Path(__file__).parents[1].rglob("*.*") if path.suffix != ".pyc")
+    stamps = ((path, path.stat()) for path in sorted(files))
+    return digest(f"{path} {stamp.st_size} {stamp.st_mtime_ns}" for path, stamp in stamps)
 
 
 def entry_path(kind: str, key: Iterable[str | bytes]) -> Path:

@@ -22,11 +22,19 @@ class KernelOptions:
 
 DEFAULT_OPTIONS = KernelOptions()
 
+# Launchers and the runtime are plain C++ on every target.
+HOST_FLAGS = ("-std=c++17", "-O1", "-fPIC")
+
 # Fortran views one buffer under several types (EQUIVALENCE, COMMON, TRANSFER).
 _HOST_KERNEL = ("-x", "c++", "-std=c++17", "-fPIC", "-w", "-fno-strict-aliasing", "-fno-math-errno")
 _CPU = ("-O3", "-fopenmp", "-fno-trapping-math", "-fno-exceptions")
 # The emulator supplies the sanitizer's hooks itself, and so sees every load and store.
 _EMU = (
+    *("-O1", "-g1", "-fno-plt", "-fno-exceptions", "-fwrapv", "-ffp-contract=off"),
+    *("-fno-tree-loop-im", "-fno-zero-initialized-in-bss", "-fsanitize=thread"),
+    *("--param=tsan-instrument-func-entry-exit=0", "--param=tsan-distinguish-volatile=1"),
+    *("-include", "f2gpu/emu_cuda.hpp"),
+)
     *("-O1", "-g1", "-fno-plt", "-fno-exceptions", "-ffp-contract=off"),
     *("-include", "f2gpu/emu_cuda.hpp", "-fsanitize=thread"),
     *("--param=tsan-instrument-func-entry-exit=0", "--param=tsan-distinguish-volatile=1"),
@@ -57,18 +65,13 @@ def kernel_flags(target: Target, options: KernelOptions = DEFAULT_OPTIONS) -> li
     return [*flags, *options.extra]
 
 
-def host_flags(target: Target, optimization: str = "-O2") -> list[str]:
-    """Flags for launchers and the runtime, which the C++ compiler builds for every target."""
-    return ["-std=c++17", optimization, "-fPIC", f"-DF2GPU_TARGET_{target.upper()}"]
-
-
 def vendor_header_flags(target: Target) -> list[str]:
     """What the C++ compiler needs to include the vendor's runtime API."""
     if target not in (Target.CUDA, Target.HIP):
         return []
     header = "cuda_runtime_api.h" if target is Target.CUDA else "hip/hip_runtime_api.h"
     folder = _vendor_folder(target, ("include",), header)
-    defines = ["-D__HIP_PLATFORM_AMD__"] if target is Target.HIP else []
+    defines = ["-DF2GPU_HIP", "-D__HIP_PLATFORM_AMD__"] if target is Target.HIP else []
     return [*defines, *([f"-I{folder}"] if folder else [])]
 
 

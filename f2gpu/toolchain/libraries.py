@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -11,8 +12,8 @@ from f2gpu.toolchain.cache import cached
 from f2gpu.toolchain.compilers import cxx_compiler, fortran_compiler
 from f2gpu.toolchain.flags import (
     DEFAULT_OPTIONS,
+    HOST_FLAGS,
     KernelOptions,
-    host_flags,
     link_flags,
     vendor_header_flags,
 )
@@ -23,34 +24,26 @@ from f2gpu.toolchain.targets import Target
 
 _USE = re.compile(r"^\s*use\s+(?:::\s*)?(\w+)", re.MULTILINE | re.IGNORECASE)
 _MODULE = re.compile(r"^\s*module\s+(\w+)\s*$", re.MULTILINE | re.IGNORECASE)
-_COMMON_FLAGS = ("-std=c++17", "-O2", "-fPIC")
-
-
-def _target_of(source: Path) -> Target | None:
-    """A file such as device_cuda.cpp belongs to one target."""
-    return next((target for target in Target if target in source.stem.split("_")), None)
+_EMULATOR = RUNTIME_DIR / "emulator" / "emulator.cpp"
 
 
 def runtime_sources(target: Target) -> list[Path]:
-    sources = sorted((RUNTIME_DIR / "src").glob("*.cpp"))
-    own = [source for source in sources if _target_of(source) in (None, target)]
-    return own + (_emulator_sources() if target is Target.EMU else [])
+    layer = target if target in (Target.CPU, Target.EMU) else "gpu"
+    common = sorted((RUNTIME_DIR / "src").glob("*.cpp"))
+    emulator = [_EMULATOR] if target is Target.EMU else []
+    return [*emulator, *common, RUNTIME_DIR / "src" / "device" / f"{layer}.cpp"]
 
 
-def _emulator_sources() -> list[Path]:
-    return sorted((RUNTIME_DIR / "emulator").glob("*.cpp"))
-
-
-def _compile_source(source: Path) -> Path:
-    target = _target_of(source) if source.parent.name == "src" else None
-    flags = [*host_flags(target), *vendor_header_flags(target)] if target else _COMMON_FLAGS
+def _compile_source(source: Path, target: Target) -> Path:
+    vendor = vendor_header_flags(target) if source.parent.name == "device" else []
+    flags = [*HOST_FLAGS, *vendor, *(["-O2"] if source == _EMULATOR else [])]
     text = source.read_text(encoding="utf-8")
     return compile_text(cxx_compiler(), flags, source.name, text, source.parent)
 
 
-def _compile_sources(sources: Sequence[Path]) -> list[Path]:
+def _compile_runtime(target: Target) -> list[Path]:
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        return list(pool.map(_compile_source, sources))
+        return list(pool.map(partial(_compile_source, target=target), runtime_sources(target)))
 
 
 def fortran_sources() -> list[Path]:
@@ -86,7 +79,7 @@ def runtime_library(target: Target) -> Path:
 
     Its C++ is one member, so that a program and its shared libraries never mix parts of two copies.
     """
-    objects = _compile_sources(runtime_sources(target))
+    objects = _compile_runtime(target)
     modules = sorted(fortran_modules().glob("*.o"))
 
     def fill(entry: Path) -> None:
@@ -99,7 +92,7 @@ def runtime_library(target: Target) -> Path:
 
 def emulator_library() -> Path:
     """The emulator alone, as a shared library."""
-    return link_shared(_compile_sources(_emulator_sources()), link_flags(Target.EMU))
+    return link_shared([_compile_source(_EMULATOR, Target.EMU)], link_flags(Target.EMU))
 
 
 def kernel_library(

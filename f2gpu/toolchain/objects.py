@@ -1,6 +1,7 @@
 """Compiling C++ text. Results are cached by content, and are not to be changed by the caller."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -8,8 +9,8 @@ from f2gpu.toolchain.cache import cached
 from f2gpu.toolchain.compilers import Compiler, cxx_compiler, kernel_compiler
 from f2gpu.toolchain.flags import (
     DEFAULT_OPTIONS,
+    HOST_FLAGS,
     KernelOptions,
-    host_flags,
     kernel_flags,
     processor_identity,
 )
@@ -39,9 +40,14 @@ def compile_kernels(text: str, target: Target, options: KernelOptions = DEFAULT_
     return compile_text(kernel_compiler(target), flags, KERNEL_FILES[target], text)
 
 
-def compile_host(text: str, target: Target) -> Path:
+def hip_code_object(text: str, options: KernelOptions = DEFAULT_OPTIONS) -> Path:
+    """Kernels in the form that hipModuleLoad takes."""
+    return compile_kernels(text, Target.HIP, replace(options, extra=(*options.extra, "--genco")))
+
+
+def compile_host(text: str) -> Path:
     """The object for launchers, or other C++ that runs on the host."""
-    return compile_text(cxx_compiler(), host_flags(target, "-O1"), "launchers.cpp", text)
+    return compile_text(cxx_compiler(), HOST_FLAGS, "launchers.cpp", text)
 
 
 def link_shared(inputs: Sequence[Path], flags: Sequence[str]) -> Path:
