@@ -30,11 +30,6 @@ _HOST_KERNEL = ("-x", "c++", "-std=c++17", "-fPIC", "-w", "-fno-strict-aliasing"
 _CPU = ("-O3", "-fopenmp", "-fno-trapping-math", "-fno-exceptions")
 # The emulator supplies the sanitizer's hooks itself, and so sees every load and store.
 _EMU = (
-    *("-O1", "-g1", "-fno-plt", "-fno-exceptions", "-fwrapv", "-ffp-contract=off"),
-    *("-fno-tree-loop-im", "-fno-zero-initialized-in-bss", "-fsanitize=thread"),
-    *("--param=tsan-instrument-func-entry-exit=0", "--param=tsan-distinguish-volatile=1"),
-    *("-include", "f2gpu/emu_cuda.hpp"),
-)
     *("-O1", "-g1", "-fno-plt", "-fno-exceptions", "-ffp-contract=off"),
     *("-include", "f2gpu/emu_cuda.hpp", "-fsanitize=thread"),
     *("--param=tsan-instrument-func-entry-exit=0", "--param=tsan-distinguish-volatile=1"),
