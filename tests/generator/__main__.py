@@ -1,0 +1,51 @@
+"""Compare many random programs with gfortran: python -m tests.generator FIRST COUNT."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.generator.comparing import faults, reference
+from tests.generator.programs import program
+from tests.support.programs import Fortran
+
+
+def compare(seeds, targets):
+    with tempfile.TemporaryDirectory() as folder:
+        fortran = Fortran(Path(folder))
+        try:
+            expected = reference(fortran, seeds)
+        except AssertionError as error:
+            if len(seeds) > 1:
+                return compare(seeds[::2], targets) + compare(seeds[1::2], targets)
+            print(f"seed {seeds[0]} skipped, since gfortran fails on it: {error}", flush=True)
+            return 0
+        found = {target: faults(fortran, seeds, target, expected) for target in targets}
+    for target, messages in found.items():
+        for seed, message in messages.items():
+            print(f"seed {seed} on {target}: {message}", flush=True)
+    return sum(map(len, found.values()))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first", type=int, help="the first seed")
+    parser.add_argument("count", type=int, nargs="?", default=1)
+    parser.add_argument("--target", action="append", help="emu and cpu unless given")
+    parser.add_argument("--batch", type=int, default=20, help="programs in one build")
+    parser.add_argument("--show", action="store_true", help="print the source and stop")
+    options = parser.parse_args()
+    seeds = range(options.first, options.first + options.count)
+    if options.show:
+        print(program(seeds), end="")
+        return 0
+    failures = 0
+    for start in range(0, len(seeds), options.batch):
+        batch = seeds[start : start + options.batch]
+        failures += compare(batch, options.target or ["emu", "cpu"])
+        print(f"up to seed {batch[-1]}: {failures} failures", flush=True)
+    return int(failures > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,42 @@
+"""Running random programs on a target and under gfortran."""
+
+import re
+
+from tests.generator.programs import program, without_locality
+
+EXACT = {"F2GPU_EXACT": "1"}
+
+
+def reference(fortran, seeds):
+    """What gfortran prints for each seed. Its run-time checks show that the programs are valid."""
+    checks = ["-w", "-fcheck=bounds", "-ffp-contract=off"]
+    return by_seed(fortran.reference(without_locality(program(seeds)), flags=checks))
+
+
+def by_seed(output):
+    lines = {}
+    for seed, line in re.findall(r"^ seed(\d+) (.*)$", output, re.MULTILINE):
+        lines.setdefault(int(seed), []).append(line.split())
+    return lines
+
+
+def faults(fortran, seeds, target, expected, flags=()):
+    """What went wrong, by seed. A build that fails is halved until the seeds at fault are known."""
+    try:
+        executable = fortran.build(program(seeds), target, flags=["-O0", "-w", *flags], env=EXACT)
+    except AssertionError as error:
+        if len(seeds) == 1:
+            return {seeds[0]: str(error)}
+        halves = (seeds[: len(seeds) // 2], seeds[len(seeds) // 2 :])
+        first, second = (faults(fortran, half, target, expected, flags) for half in halves)
+        return first | second
+    found = {}
+    for seed in seeds:
+        outcome = executable.run(str(seed), check=False)
+        printed = by_seed(outcome.stdout).get(seed, [])
+        if outcome.status:
+            found[seed] = f"status {outcome.status}: {outcome.stderr}"
+        elif printed != expected[seed]:
+            names = [line[0] for line in expected[seed] if line not in printed]
+            found[seed] = f"wrong values in {', '.join(names)}"
+    return found

@@ -1,0 +1,21 @@
+"""A few random programs. `python -m tests.generator` runs any number."""
+
+import pytest
+
+from tests.generator.comparing import faults, reference
+from tests.generator.programs import program
+
+SEEDS = range(20)
+
+
+@pytest.fixture(scope="module")
+def expected(fortran):
+    return reference(fortran, SEEDS)
+
+
+def test_a_seed_fixes_the_program():
+    assert program([1]) == program([1]) != program([2]).replace("seed2", "seed1")
+
+
+def test_random_programs_agree_with_gfortran(fortran, target, expected):
+    assert faults(fortran, SEEDS, target, expected) == {}
