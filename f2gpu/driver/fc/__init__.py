@@ -1,0 +1,82 @@
+"""`f2gpu-fc`: a Fortran compiler that offloads.
+
+Builds start it for every probe and every file. This module and those that it imports at the top
+therefore use only `os`, `re` and `sys`, and the translator is imported when a file needs it.
+"""
+
+import os
+import sys
+
+from f2gpu.driver.fc.arguments import Argument, Command, UsageError
+from f2gpu.driver.fc.process import OPENACC_MACRO, call, real_compiler
+from f2gpu.driver.fc.records import attach_record
+from f2gpu.driver.fc.scan import needs_translation
+
+_PREPROCESS_ONLY = ("-E", "-M", "-MM")
+
+
+def main(words: list[str] | None = None) -> int:
+    words = sys.argv[1:] if words is None else words
+    try:
+        if os.environ.get("F2GPU_NESTED"):
+            return call([*real_compiler(), *words])
+        return _carry_out(Command(words))
+    except UsageError as error:
+        print(f"f2gpu-fc: error: {error}", file=sys.stderr)
+    except OSError as error:
+        print(f"f2gpu-fc: error: {error.filename or 'system'}: {error.strerror}", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    return 2
+
+
+def _carry_out(command: Command) -> int:
+    if command.is_query or command.has(*_PREPROCESS_ONLY):
+        macro = [OPENACC_MACRO] if command.sources else []
+        return call([*real_compiler(), *macro, *command.words()])
+    _protect_inputs(command)
+    if command.links:
+        from f2gpu.driver.fc.link import compile_and_link
+
+        return compile_and_link(command)
+    if command.output and len(command.inputs) > 1 and not command.has("-fsyntax-only"):
+        raise UsageError("cannot specify -o with -c or -S and several files")
+    statuses = [compile_input(command, item, _output_of(command, item)) for item in command.inputs]
+    return max(statuses, default=0)
+
+
+def _protect_inputs(command: Command) -> None:
+    if os.path.isfile(command.output):
+        for item in command.inputs:
+            if os.path.exists(item.path) and os.path.samefile(item.path, command.output):
+                raise UsageError(f"the input file {item.path} is also the output file")
+
+
+def _output_of(command: Command, source: Argument) -> str:
+    stem = os.path.splitext(os.path.basename(source.path))[0]
+    return command.output or stem + (".s" if command.has("-S") else ".o")
+
+
+def compile_input(command: Command, source: Argument, output: str) -> int:
+    """Compile one input of a command to `output`, and return the exit status."""
+    if source.is_fortran and needs_translation(command, source):
+        from f2gpu.driver.fc.compiling import translate_and_compile
+
+        return translate_and_compile(command, source, output)
+    status = compile_unchanged(command, source, output)
+    if status or not source.is_fortran or not makes_object(command, output):
+        return status
+    with open(source.path, "rb") as stream:
+        text = stream.read()
+    has_procedures = any(word in text.lower() for word in (b"subroutine", b"function"))
+    return attach_record(output, command, source, text) if has_procedures else 0
+
+
+def compile_unchanged(command: Command, source: Argument, output: str) -> int:
+    added = [OPENACC_MACRO, "-ffree-line-length-none"] if source.is_fortran else []
+    flags = command.words(without=("", "-o", "-c"))
+    return call([*real_compiler(), *added, *flags, "-c", *source.words(), "-o", output])
+
+
+def makes_object(command: Command, output: str) -> bool:
+    return not command.has("-S", "-fsyntax-only") and not output.startswith("/dev/null")

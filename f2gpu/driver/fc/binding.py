@@ -1,0 +1,136 @@
+"""Binding external and submodule bodies at link time.
+
+Such a body may be compiled after its caller, and changing it changes no .mod file. So the caller's
+object keeps the region on the host and carries its source, and the link translates it again with
+the bodies that are really being linked.
+"""
+
+from collections.abc import Sequence
+from contextlib import chdir
+from dataclasses import replace
+from pathlib import Path
+
+from f2gpu.driver.fc.arguments import Argument, Command, UsageError
+from f2gpu.driver.fc.compiling import compile_translated
+from f2gpu.driver.fc.inventory import Record, archive_members
+from f2gpu.driver.fc.options import settings_of, source_options
+from f2gpu.driver.translating import Translated, show_diagnostics, translate_files
+from f2gpu.frontend.options import SourceOptions
+from f2gpu.frontend.project import Project
+from f2gpu.frontend.scopes import SourceFile
+from f2gpu.ir.diagnostics import Diagnostics, SourceError
+from f2gpu.toolchain.process import run_tool
+from f2gpu.toolchain.targets import Target
+
+_FOLDER_FLAGS = ("-I", "-J", "-isystem", "-iquote", "-idirafter")
+
+
+def bind_bodies(records: Sequence[Record], target: Target, scratch: Path) -> dict[Argument, str]:
+    """New objects and archives, for the arguments of the link that they replace."""
+    replaced: dict[Argument, str] = {}
+    members: dict[Path, dict[int, Path]] = {}
+    places = [(record.argument, record.member) for record in records]
+    for number, record in enumerate(records):
+        if not record.pending:
+            continue
+        if places.count(places[number]) > 1:
+            raise UsageError(
+                f"{record.source.path} needs '{record.pending[0]}' from another file, "
+                "but its object was merged with others; link the objects themselves"
+            )
+        folder = scratch / f"bound{number}"
+        folder.mkdir()
+        rebuilt = _rebuild(record, records, target, folder)
+        if rebuilt and record.archive:
+            members.setdefault(record.archive, {})[record.member] = rebuilt
+        elif rebuilt:
+            replaced[record.argument] = str(rebuilt)
+    for number, (archive, changed) in enumerate(members.items()):
+        copy = _copy_archive(archive, changed, scratch / f"archive{number}")
+        replaced |= {record.argument: str(copy) for record in records if record.archive == archive}
+    return replaced
+
+
+def _relocated(record: Record) -> tuple[Command, Argument]:
+    """The command that compiled a record's source, made to work from any folder."""
+    original = Command(list(record.flags))
+    words = [*original.own, f"-I{record.folder}"]
+    for argument in original.arguments:
+        is_folder = argument.flag in _FOLDER_FLAGS
+        words += [f"-I{record.folder / argument.path}"] if is_folder else argument.words()
+    source = Argument("", str(record.folder / record.source.path), record.source.language)
+    return Command(words), source
+
+
+def _options(record: Record) -> SourceOptions:
+    options = source_options(*_relocated(record))
+    already_done = record.text.startswith(b"# ") and (record.pending or record.target)
+    return replace(options, preprocess=False) if already_done else options
+
+
+def _add(project: Project, record: Record) -> SourceFile:
+    return project.add(record.folder / record.source.path, record.text, _options(record))
+
+
+def _translate(caller: Record, providers: list[Record], strict: bool) -> tuple[Project, Translated]:
+    folders = [folder for item in (caller, *providers) for folder in _options(item).module_dirs]
+    options = replace(_options(caller), module_dirs=tuple(dict.fromkeys(folders)))
+    project = Project(options, Diagnostics())
+    file = _add(project, caller)
+    for provider in providers:
+        _add(project, provider)
+    settings = replace(settings_of(_relocated(caller)[0]), strict=strict)
+    return project, translate_files(project, [file], settings)
+
+
+def _provider(key: str, records: Sequence[Record]) -> Record | None:
+    """The definition that the linker takes: an object's before an archive member's."""
+    name = key.rpartition("::")[2].encode()
+    for record in sorted(records, key=lambda record: record.archive is not None):
+        if name in record.text.lower():
+            project = Project(_options(record), Diagnostics())
+            try:
+                if key in project.provided_bodies(_add(project, record)):
+                    return record
+            except SourceError:  # the real compiler took it, so it is no fault of this link
+                continue
+    return None
+
+
+def _rebuild(
+    caller: Record, records: Sequence[Record], target: Target, folder: Path
+) -> Path | None:
+    """None if the caller's own object is as good."""
+    providers: list[Record] = []
+    wanted, sought = set(caller.pending), set[str]()
+    while wanted:  # a body may call further ones
+        for key in sorted(wanted):
+            found = _provider(key, records)
+            providers += [found] if found and found not in (caller, *providers) else []
+        sought |= wanted
+        project, translated = _translate(caller, providers, strict=False)
+        wanted = set(project.missing_bodies) - sought
+    command, source = _relocated(caller)
+    settings = replace(settings_of(command), target=target)
+    refusals = translated.translation.refusals.values()
+    for refusal in refusals if caller.strict else ():
+        raise SourceError(refusal.code, refusal.span, refusal.text, refusal.fix)
+    if not command.has("-w"):
+        show_diagnostics(project.diagnostics, settings.silenced)
+    if not providers:
+        return None
+    with chdir(folder):  # its .mod files land here, and leave the build's own alone
+        if compile_translated(command, source, translated, settings, "bound.o", folder):
+            raise UsageError(f"{source.path} could not be compiled again at link time")
+    return folder / "bound.o"
+
+
+def _copy_archive(archive: Path, changed: dict[int, Path], folder: Path) -> Path:
+    names = []
+    for number, (name, content) in enumerate(archive_members(archive)):
+        path = folder / str(number) / Path(name).name
+        path.parent.mkdir(parents=True)
+        path.write_bytes(changed[number].read_bytes() if number in changed else content)
+        names.append(path.relative_to(folder))
+    run_tool(["ar", "qcs", "copy.a", *names], cwd=folder)
+    return folder / "copy.a"

@@ -1,0 +1,174 @@
+"""Translating one source file and compiling it to one object."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from f2gpu.backend.kernels import render_kernels
+from f2gpu.backend.launchers import render_launchers
+from f2gpu.driver.explain import explain_briefly
+from f2gpu.driver.failures import run_guarded
+from f2gpu.driver.fc import compile_unchanged, makes_object
+from f2gpu.driver.fc.arguments import Argument, Command, UsageError
+from f2gpu.driver.fc.options import refuse_unsupported_flags, settings_of, source_options
+from f2gpu.driver.fc.process import call, real_compiler
+from f2gpu.driver.fc.records import attach_record
+from f2gpu.driver.settings import Settings
+from f2gpu.driver.translating import Translated, marked_text, show_diagnostics, translate_files
+from f2gpu.frontend.project import Project
+from f2gpu.frontend.scopes import SourceFile
+from f2gpu.ir.diagnostics import Diagnostics, SourceError
+from f2gpu.toolchain.cache import write_atomically
+from f2gpu.toolchain.compilers import kernel_compiler
+from f2gpu.toolchain.flags import KernelOptions
+from f2gpu.toolchain.libraries import fortran_modules
+from f2gpu.toolchain.objects import compile_host, compile_kernels, merge_objects
+from f2gpu.toolchain.targets import select_target
+
+MISSING_BODY = "no-source"
+
+_DEPENDENCY_FLAGS = ("-MD", "-MMD", "-MP", "-MF", "-MT", "-MQ")
+_ALREADY_APPLIED = ("", "-o", "-c", "-cpp", "-D", "-U", "-fpreprocessed", *_DEPENDENCY_FLAGS)
+# Bodies that moved into kernels leave their names unused.
+_UNUSED = ("variable", "dummy-argument", "function", "label", "parameter")
+_REWRITTEN_FLAGS = ("-nocpp", "-ffree-line-length-none", *(f"-Wno-unused-{x}" for x in _UNUSED))
+
+
+def translate_and_compile(command: Command, source: Argument, output: str) -> int:
+    return run_guarded(lambda: _translate_and_compile(command, source, output), source.path)
+
+
+def _translate_and_compile(command: Command, source: Argument, output: str) -> int:
+    settings = settings_of(command)
+    project = Project(source_options(command, source), Diagnostics())
+    text = sys.stdin.buffer.read() if source.path == "-" else None
+    file = project.add(Path(source.path), text)
+    translated, pending = _translate(project, file, command, settings)
+    with tempfile.TemporaryDirectory(prefix="f2gpu-") as folder:
+        readable = source
+        if text is not None:
+            readable = Argument("", f"{folder}/stdin", source.language)
+            Path(readable.path).write_bytes(text)
+        status = compile_translated(command, readable, translated, settings, output, Path(folder))
+    if status:
+        return status
+    for module in project.defined_modules(file):
+        name, summary = project.summary(module)
+        write_atomically(Path(command.module_output, name), summary.encode("latin-1"))
+    if translated.files[0].rewritten is not None and command.has("-MD", "-MMD"):
+        _write_dependencies(command, source, project, file, output)
+    target = select_target(settings.target) if translated.translation.offloads else ""
+    carried = marked_text(file) if pending or project.provided_bodies(file) else b""
+    if not makes_object(command, output) or not (target or carried):
+        return 0
+    return attach_record(output, command, source, carried, target, pending, settings.strict)
+
+
+def _translate(
+    project: Project, file: SourceFile, command: Command, settings: Settings
+) -> tuple[Translated, tuple[str, ...]]:
+    """Also returns the bodies that regions lack. The link step judges those regions."""
+    try:
+        translated = translate_files(project, [file], replace(settings, strict=False))
+        refusals = translated.translation.refusals.values()
+        waiting = {refusal for refusal in refusals if refusal.code == MISSING_BODY}
+        pending = tuple(sorted(project.missing_bodies)) if waiting else ()
+        for refusal in refusals:
+            if pending and refusal in waiting:
+                project.diagnostics.messages.remove(refusal)
+                waiting.remove(refusal)
+            elif settings.strict and refusal in project.diagnostics.messages:
+                project.diagnostics.messages.remove(refusal)
+                raise SourceError(refusal.code, refusal.span, refusal.text, refusal.fix)
+    finally:
+        if not command.has("-w"):
+            show_diagnostics(project.diagnostics, settings.silenced)
+    if settings.explain:
+        print(explain_briefly(translated), end="", file=sys.stderr)
+    return translated, pending
+
+
+def compile_translated(
+    command: Command,
+    source: Argument,
+    translated: Translated,
+    settings: Settings,
+    output: str,
+    scratch: Path,
+) -> int:
+    """Compile the Fortran, the kernels and the launchers side by side, and merge them."""
+    (host,) = translated.files
+    if host.rewritten is None:
+        modules = Command([*command.words(), f"-I{fortran_modules()}"])
+        return compile_unchanged(modules, source, output)
+    if translated.program.regions:
+        refuse_unsupported_flags(command, source)
+    copy = scratch / (Path(source.path).stem + (".f" if host.source.fixed_form else ".f90"))
+    copy.write_bytes(host.rewritten.encode("latin-1"))
+    flags = [f"-I{Path(source.path).parent}", *flags_for_rewritten(command, settings)]
+    compiler = [*real_compiler(), *flags, "-c", str(copy)]
+    if translated.translation.offloads and command.has("-S"):
+        raise UsageError(f"-S cannot hold the kernels of {source.path}; use -c")
+    if not translated.translation.offloads or not makes_object(command, output):
+        return call([*compiler, "-o", output])
+    with ThreadPoolExecutor(2) as pool:
+        others = start_cxx(pool, command, translated, settings)
+        # The linker cannot merge link-time bytecode with machine code.
+        if status := call([*compiler, "-fno-lto", "-o", str(scratch / "host.o")]):
+            return status
+        merge_objects([scratch / "host.o", *(job.result() for job in others)], scratch / "all.o")
+    shutil.move(scratch / "all.o", output)
+    return 0
+
+
+def flags_for_rewritten(command: Command, settings: Settings) -> list[str]:
+    return [
+        *command.words(without=_ALREADY_APPLIED),
+        f"-I{fortran_modules()}",
+        *_REWRITTEN_FLAGS,
+        *(["-ffp-contract=off"] if settings.exact else []),
+    ]
+
+
+def start_cxx(
+    pool: ThreadPoolExecutor, command: Command, translated: Translated, settings: Settings
+) -> Sequence[Future[Path]]:
+    """Start on the objects of the kernels and the launchers."""
+    if not translated.translation.offloads:
+        return ()
+    target = select_target(settings.target)
+    kernel_compiler(target)  # if it is missing, fail before any file is written
+    debug = any(flag.startswith("-g") and flag != "-g0" for flag in command.flags)
+    options = KernelOptions(settings.architecture, settings.exact, debug)
+    kernels = render_kernels(translated.translation, target)
+    launchers = render_launchers(translated.translation, target)
+    return pool.submit(compile_kernels, kernels, target, options), pool.submit(
+        compile_host, launchers
+    )
+
+
+def _write_dependencies(
+    command: Command, source: Argument, project: Project, file: SourceFile, output: str
+) -> None:
+    """The compiler saw only a copy, so it cannot tell Make what the object depends on."""
+
+    def spelled(paths: Sequence[Path | str]) -> str:
+        return " ".join(str(path).replace("$", "$$").replace(" ", "\\ ") for path in paths)
+
+    folders = command.module_folders(source)
+    defined = project.defined_modules(file)
+    needs = list(file.dependencies)
+    for module in sorted(set(project.used_modules(file)) - set(defined)):
+        candidates = (Path(folder, f"{module}.mod") for folder in folders)
+        needs += [path for path in candidates if path.exists()][:1]
+    modules = (Path(command.module_output, f"{module}.mod") for module in defined)
+    made = [*filter(Path.exists, modules), *(command.values("-MT", "-MQ") or [output])]
+    rules = [f"{spelled(made)}: {spelled(needs)}\n"]
+    rules += [f"{spelled([path])}:\n" for path in needs[1:] if command.has("-MP")]
+    destination = [Path(output).with_suffix(".d"), *map(Path, command.values("-MF"))][-1]
+    write_atomically(destination, os.fsencode("".join(rules)))

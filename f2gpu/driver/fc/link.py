@@ -1,0 +1,64 @@
+"""Linking a program or a shared library with the runtime."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from f2gpu.driver.failures import run_guarded
+from f2gpu.driver.fc import compile_input
+from f2gpu.driver.fc.arguments import Argument, Command, UsageError
+from f2gpu.driver.fc.inventory import Record, find_records
+from f2gpu.driver.fc.options import settings_of
+from f2gpu.driver.fc.process import call, real_compiler
+from f2gpu.toolchain.flags import link_flags
+from f2gpu.toolchain.libraries import runtime_library
+from f2gpu.toolchain.targets import Target, select_target
+
+
+def compile_and_link(command: Command) -> int:
+    with tempfile.TemporaryDirectory(prefix="f2gpu-") as folder:
+        objects = {source: f"{folder}/{n}.o" for n, source in enumerate(command.sources)}
+        for source, output in objects.items():
+            if status := compile_input(command, source, output):
+                return status
+        linking = Command([*command.own, *_words(command, objects)])
+        return run_guarded(lambda: _link(linking, Path(folder)), command.output or "a.out")
+
+
+def _words(command: Command, replaced: dict[Argument, str]) -> list[str]:
+    return [
+        word
+        for argument in command.arguments
+        for word in ([replaced[argument]] if argument in replaced else argument.words())
+    ]
+
+
+def _link(command: Command, scratch: Path) -> int:
+    if command.has("-r"):
+        return call([*real_compiler(), *command.words()])
+    records = find_records(command)
+    target = _common_target(records, settings_of(command).target)
+    replaced: dict[Argument, str] = {}
+    if any(record.pending for record in records):
+        from f2gpu.driver.fc.binding import bind_bodies
+
+        replaced = bind_bodies(records, target, scratch)
+    return link_with_runtime(_words(command, replaced), target)
+
+
+def link_with_runtime(words: Sequence[str], target: Target) -> int:
+    # A program that launches nothing still reports F2GPU_STATS.
+    start = [] if "-shared" in words else ["-Wl,-u,f2gpu_start"]
+    runtime = [str(runtime_library(target)), *link_flags(target)]
+    return call([*real_compiler(), *start, *words, *runtime])
+
+
+def _common_target(records: Sequence[Record], requested: str) -> Target:
+    """The objects know their target, so the link needs no flag."""
+    built = {record.target: record.source.path for record in records if record.target}
+    if requested not in ("", "auto"):
+        built.setdefault(select_target(requested), "this link")
+    if len(built) > 1:
+        parts = " but ".join(f"{name} is for {target}" for target, name in built.items())
+        raise UsageError(f"{parts}; rebuild everything for one target")
+    return select_target(next(iter(built), None))

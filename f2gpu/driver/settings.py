@@ -1,0 +1,32 @@
+"""What the user asked of a translation, by flag or by environment variable."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+def _switch(name: str) -> bool:
+    return os.environ.get(name, "").lower() not in ("", "0", "false", "no", "off")
+
+
+@dataclass(frozen=True)
+class Settings:
+    target: str = ""  # see `select_target`
+    architecture: str = ""
+    strict: bool = False
+    check: bool = False  # run each region as Fortran too, and compare
+    exact: bool = False  # no fused multiply-add
+    explain: bool = False
+    residency: bool = True
+    disabled: frozenset[str] = frozenset()  # passes
+    silenced: frozenset[str] = frozenset()  # reason codes of warnings and remarks
+    dump: Callable[[str, str], None] | None = None
+
+    @classmethod
+    def from_environment(cls) -> "Settings":
+        return cls(
+            target=os.environ.get("F2GPU_TARGET", ""),
+            strict=_switch("F2GPU_STRICT"),
+            check=_switch("F2GPU_CHECK"),
+            exact=_switch("F2GPU_EXACT"),
+        )

@@ -1,0 +1,97 @@
+"""From source files to kernels and rewritten Fortran: the steps that every command shares."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from f2gpu.backend.fortran_rewrite import rewrite_fortran
+from f2gpu.driver.fc.arguments import UsageError
+from f2gpu.driver.settings import Settings
+from f2gpu.frontend.outline import outline_file
+from f2gpu.frontend.project import Project
+from f2gpu.frontend.scopes import SourceFile
+from f2gpu.ir.diagnostics import Diagnostics
+from f2gpu.ir.offload import Note, Translation
+from f2gpu.ir.program import Program
+from f2gpu.passes.options import PassOptions
+from f2gpu.passes.pipeline import PASS_NAMES, translate
+from f2gpu.passes.residency import plan_residency
+
+
+@dataclass(frozen=True)
+class HostFile:
+    source: SourceFile
+    rewritten: str | None  # None: the source compiles as it is
+    transfers: tuple[Note, ...]
+
+
+@dataclass(frozen=True)
+class Translated:
+    program: Program
+    translation: Translation
+    files: tuple[HostFile, ...]
+
+
+def require_passes(names: frozenset[str], others: Sequence[str] = ()) -> None:
+    choices = [*PASS_NAMES, *others]
+    for name in sorted(names - set(choices)):
+        raise UsageError(f"there is no pass '{name}'; choose from {', '.join(choices)}")
+
+
+def translate_files(
+    project: Project, files: Sequence[SourceFile], settings: Settings, hosts: bool = False
+) -> Translated:
+    """`hosts`: also lower whole procedures, for the Python host."""
+    require_passes(settings.disabled, ["verify"])
+    program = project.program(files, hosts=hosts)
+    options = PassOptions(strict=settings.strict, disabled=settings.disabled, dump=settings.dump)
+    translation = translate(program, options, project.diagnostics)
+    rewritten = (_rewrite(project, file, program, translation, settings) for file in files)
+    return Translated(program, translation, tuple(rewritten))
+
+
+def _rewrite(
+    project: Project,
+    file: SourceFile,
+    program: Program,
+    translation: Translation,
+    settings: Settings,
+) -> HostFile:
+    outline = outline_file(project, file, program)
+    plan = plan_residency(outline, translation, keep=settings.residency)
+    text = rewrite_fortran(outline, translation, plan, project.diagnostics, settings.strict)
+    return HostFile(file, text, tuple(plan.notes))
+
+
+def show_diagnostics(diagnostics: Diagnostics, silenced: frozenset[str]) -> None:
+    for message in diagnostics.messages:
+        if message.code not in silenced:
+            print(message, file=sys.stderr)
+
+
+def marked_text(file: SourceFile) -> bytes:
+    """A file's preprocessed text, with the line markers that lead back to the user's files."""
+    lines = []
+    expected = ("", 0)
+    for line, (name, number) in zip(file.lines, file.origins, strict=True):
+        if (name, number) != expected:
+            quoted = os.fsencode(name).replace(b"\\", b"\\\\").replace(b'"', b'\\"')
+            lines.append(b'# %d "%b"' % (number, quoted.replace(b"\n", b"\\012")))
+        lines.append(line.encode("latin-1"))
+        expected = (name, number + 1)
+    return b"\n".join([*lines, b""])
+
+
+def fortran_files(translated: Translated) -> dict[str, tuple[SourceFile, bytes]]:
+    """What to compile in place of each source, under names that differ."""
+    files: dict[str, tuple[SourceFile, bytes]] = {}
+    stems: Counter[str] = Counter()
+    for host in translated.files:
+        source, stem = host.source, host.source.path.stem
+        stems[stem] += 1
+        name = f"{stem}_host{stems[stem] if stems[stem] > 1 else ''}"
+        text = marked_text(source) if host.rewritten is None else host.rewritten.encode("latin-1")
+        files[name + (".f" if source.fixed_form else ".f90")] = source, text
+    return files

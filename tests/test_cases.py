@@ -1,0 +1,71 @@
+"""Whole programs, built file by file with f2gpu-fc as a user's build would."""
+
+import re
+
+import pytest
+
+from f2gpu.toolchain.compilers import fortran_compiler, kernel_compiler
+from f2gpu.toolchain.targets import Target
+from tests.support.cases import all_cases
+from tests.support.output import assert_same_output
+from tests.support.programs import Executable
+from tests.support.tools import execute, require
+
+INVALID = [case for case in all_cases() if case.expectation == "error"]
+VALID = [case for case in all_cases() if case.expectation != "error"]
+
+
+def build(case, target, folder):
+    """The last step that ran: the link, or the one that failed."""
+    require(fortran_compiler)
+    env = {"F2GPU_TARGET": target, "F2GPU_STRICT": str(int(case.expectation != "correct"))}
+    for source in case.sources:
+        done = execute(["f2gpu-fc", "-O2", "-c", source], folder, env)
+        if done.returncode:
+            return done
+    objects = [f"{source.stem}.o" for source in case.sources]
+    return execute(["f2gpu-fc", *objects, "-o", "program"], folder, env)
+
+
+def assert_counts(case, stats, target):
+    if case.expectation == "device":
+        assert stats["launches"] > stats["serial_launches"]
+        if not case.has_directives and case.header("serial") != "allowed":
+            assert stats["serial_launches"] == 0
+    for counter in ("launches", "bytes_to_device", "bytes_to_host"):
+        limit = case.header(f"max-{counter.replace('_', '-')}")
+        if limit and target != "cpu":
+            assert stats[counter] <= int(limit), counter
+
+
+@pytest.mark.parametrize("case", VALID, ids=str)
+def test_runs(case, target, tmp_path):
+    done = build(case, target, tmp_path)
+    assert done.returncode == 0, done.stderr
+    if target == "cpu" and case.needs_own_memory:
+        return  # it builds, but the cpu shares the host's memory
+    program = Executable(tmp_path / "program", done.stderr)
+    for lanes in ("32", "64") if target == "emu" else ("32",):
+        outcome = program.run(env={"F2GPU_EMU_WARP": lanes}, check=False)
+        if case.expectation == "runtime-error":
+            assert outcome.status > 0
+            assert re.search(rf"(?i)\b{re.escape(case.detail)}\b", outcome.stderr), outcome.stderr
+        else:
+            assert outcome.status == 0, outcome.stderr
+            assert_same_output(outcome.stdout, case.output)
+            assert_counts(case, outcome.stats, target)
+
+
+@pytest.mark.parametrize("vendor", [Target.CUDA, Target.HIP], ids=str)
+@pytest.mark.parametrize("case", VALID, ids=str)
+def test_builds_for(case, vendor, tmp_path):
+    require(lambda: kernel_compiler(vendor))
+    done = build(case, vendor, tmp_path)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("case", INVALID, ids=str)
+def test_is_refused_at_its_line(case, tmp_path):
+    done = build(case, "cpu", tmp_path)
+    assert done.returncode == 1
+    assert f"{case.sources[-1].name}:{case.detail}:" in done.stderr
