@@ -1,0 +1,64 @@
+"""Run suites, print their rows as Markdown, and save the figures and a chart of them."""
+
+import argparse
+import json
+import os
+import platform
+import re
+import sys
+from dataclasses import asdict
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+from benchmarks.chart import draw_chart
+from benchmarks.harness import Row
+from f2gpu.toolchain.process import ToolError
+from f2gpu.toolchain.targets import visible_gpus
+
+DEFAULT_SUITES = ("cpu", "transfers", "calls", "wrapper", "translation")
+
+
+def hardware() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    processor = f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores"
+    return "; ".join([processor, *(gpu.name for gpu in visible_gpus())])
+
+
+def table(rows: list[Row]) -> str:
+    lines = ["| benchmark | against | ratio | goal | measured |", "| --- " * 5 + "|"]
+    for row in rows:
+        goal = "" if row.goal is None else f"{'at most' if row.is_cost else 'at least'} {row.goal}"
+        goal += "" if row.holds else " (missed)"
+        lines.append(f"| {row.name} | {row.against} | {row.ratio:.2f} | {goal} | {row.detail} |")
+    return "\n".join(lines)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"gpu, or some of {', '.join(DEFAULT_SUITES)}")
+    parser.add_argument("--output", type=Path, default=Path("build/benchmarks"), metavar="DIR")
+    parser.epilog = "Other options go to the suites. --small uses tiny sizes, to try the code."
+    parsed, passed_on = parser.parse_known_args()
+    for suite in set(parsed.suites) - {*DEFAULT_SUITES, "gpu"}:
+        parser.error(f"there is no suite '{suite}'")
+    machine = hardware()
+    print(machine)
+    parsed.output.mkdir(parents=True, exist_ok=True)
+    for suite in parsed.suites or DEFAULT_SUITES:
+        try:
+            rows = import_module(f"benchmarks.{suite}").main(passed_on)
+        except ToolError as error:
+            print(f"{suite}: {error}", file=sys.stderr)
+            return 2
+        print(f"\n## {suite}\n\n{table(rows)}", flush=True)
+        report = {"hardware": machine, "rows": list(map(asdict, rows))}
+        (parsed.output / f"{suite}.json").write_text(json.dumps(report, indent=2))
+        if find_spec("matplotlib"):
+            draw_chart(rows, machine, parsed.output / f"{suite}.svg")
+    print(f"\nFigures and charts are in {parsed.output}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

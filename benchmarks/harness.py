@@ -1,0 +1,33 @@
+"""What every suite shares. A suite is a module with `main(argv) -> list[Row]`."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    against: str  # what f2gpu is compared with
+    ratio: float  # the other's time over f2gpu's; for a cost, f2gpu's over the other's
+    goal: float | None = None
+    is_cost: bool = False  # lower is better, and the goal is an upper limit
+    detail: str = ""  # the two measurements, with their units
+
+    @property
+    def holds(self) -> bool:
+        if self.goal is None:
+            return True
+        return self.ratio <= self.goal if self.is_cost else self.ratio >= self.goal
+
+
+def best_times(*actions: Callable[[], object], rounds: int = 7) -> list[float]:
+    """The shortest seconds of each action. They take turns, so that all meet the same noise."""
+    best = [math.inf] * len(actions)
+    for _ in range(rounds):
+        for number, action in enumerate(actions):
+            start = time.perf_counter()
+            action()
+            best[number] = min(best[number], time.perf_counter() - start)
+    return best
