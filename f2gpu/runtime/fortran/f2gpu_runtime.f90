@@ -6,7 +6,7 @@
 module f2gpu_runtime
   use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_int, c_int8_t, c_int64_t, c_ptr
   implicit none
-  private :: c_bool, c_char, c_int, c_int8_t, c_int64_t, c_ptr, view_bytes
+  private :: c_bool, c_char, c_int, c_int8_t, c_int64_t, c_ptr
 
   ! What f2gpu_map does: one of these...
   integer(c_int), parameter :: f2gpu_create = 0, f2gpu_copyin = 1, f2gpu_copyout = 2
@@ -249,8 +249,19 @@ module f2gpu_runtime
       type(*), dimension(..), intent(in) :: x
     end subroutine
 
-    ! What was just passed is the first element of an array. This adds its next dimension, and
-    ! `second` is the element that follows along it, if there is one.
+    ! The last extent of the array just passed is unknown.
+    pure subroutine f2gpu_pass_assumed_size() bind(C)
+    end subroutine
+
+    ! All of x as one scalar, which may be the first element of an array. An empty one has no x.
+    pure subroutine f2gpu_pass_element(slot, x, keep) bind(C)
+      import
+      integer(c_int), value :: slot
+      type(*), dimension(..), intent(in), target, optional :: x
+      logical(c_bool), intent(in), optional :: keep
+    end subroutine
+
+    ! Adds that array's next dimension. `second` is the element that follows along it, if any.
     pure subroutine f2gpu_pass_dimension(lower, extent, second) bind(C)
       import
       integer(c_int64_t), value :: lower, extent
@@ -259,9 +270,9 @@ module f2gpu_runtime
 
     ! Starts a table of views, or one within a table. Each entry is then passed to the same slot
     ! after f2gpu_next_entry, in array element order.
-    pure subroutine f2gpu_begin_table(slot, rank, lower, extent) bind(C)
+    pure subroutine f2gpu_begin_table(slot, rank, lower, extent, entry_rank) bind(C)
       import
-      integer(c_int), value :: slot, rank
+      integer(c_int), value :: slot, rank, entry_rank
       integer(c_int64_t), intent(in) :: lower(*), extent(*)
     end subroutine
 
@@ -271,7 +282,7 @@ module f2gpu_runtime
     pure subroutine f2gpu_end_table() bind(C)
     end subroutine
 
-    pure subroutine view_bytes(x, count, bytes) bind(C, name="f2gpu_view_bytes")
+    pure subroutine f2gpu_view_bytes(x, count, bytes) bind(C)
       import
       type(*), dimension(..), intent(in), target :: x
       integer(c_int64_t), value :: count
@@ -288,7 +299,7 @@ contains
     integer(c_int8_t), pointer :: bytes(:)
 
     nullify (bytes)
-    call view_bytes(x, storage_size(x, c_int64_t)/8*size(x, kind=c_int64_t), bytes)
+    call f2gpu_view_bytes(x, storage_size(x, c_int64_t)/8*size(x, kind=c_int64_t), bytes)
   end function
 
 end module

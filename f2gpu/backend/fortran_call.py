@@ -1,0 +1,191 @@
+"""The Fortran statements that replace a region: pass each live-in, then call the launcher.
+
+Live-ins go one call at a time, so that each can stand under its own tests for absent, unallocated
+and out-of-range parts. What is not passed reaches the kernel as a null address or as zero.
+"""
+
+import zlib
+from collections.abc import Callable, Sequence
+
+from f2gpu.backend.fortran_designators import Designators, is_assumed_size
+from f2gpu.ir.aliasing import path_of
+from f2gpu.ir.expressions import Designator, Expr, Index, Triplet
+from f2gpu.ir.offload import LiveIn, Offload, Passing, TableLevel
+from f2gpu.ir.types import Derived
+from f2gpu.ir.variables import Var
+
+Speller = Callable[[Var], str]
+
+_LONGEST_NAME = 63
+
+
+def launcher_name(offload: Offload) -> str:
+    name = f"f2gpu_run_{offload.name}".lower()
+    if len(name) <= _LONGEST_NAME:
+        return name
+    return f"{name[: _LONGEST_NAME - 9]}_{zlib.crc32(offload.name.encode()):08x}"
+
+
+def region_call(
+    offload: Offload,
+    spell: Speller,
+    keep: Callable[[LiveIn], bool | str] = lambda live_in: False,
+    elsewhere: Callable[[int, LiveIn], list[str] | None] = lambda slot, live_in: None,
+) -> list[str]:
+    """A self-contained BLOCK of free-form statements, fit for a PURE procedure.
+
+    `spell` gives a variable's name at the region. `keep` says whether a live-in may stay on the
+    device afterwards, possibly as a logical expression. `elsewhere` may give other statements for a
+    slot, such as a call to a procedure that holds what `passing` gives.
+    """
+    name = launcher_name(offload)
+    lines = ["use f2gpu_runtime", "interface", f"  pure subroutine {name}() bind(C)"]
+    lines += ["  end subroutine", "end interface"]
+    for slot, live_in in enumerate(offload.live_ins):
+        own = elsewhere(slot, live_in)
+        lines += passing(live_in, f"{slot}_4", spell, keep(live_in)) if own is None else own
+    return _block([*lines, f"call {name}()"])
+
+
+def passing(live_in: LiveIn, slot: str, spell: Speller, keep: bool | str = False) -> list[str]:
+    """The statements that pass one live-in. `slot` is an integer(4) expression."""
+    names = Designators(spell)
+    writer = _Passer(names, slot, keep)
+    if live_in.passing is Passing.TABLE:
+        lines = writer.table(live_in.levels, live_in.source)
+    else:
+        lines = writer.guarded(live_in.source, lambda: writer.source(live_in.source))
+    # The user may have a variable called `size`, say, so the intrinsics are declared afresh.
+    intrinsics = sorted(names.intrinsics - names.variables)
+    declarations = [f"intrinsic :: {', '.join(intrinsics)}"] if intrinsics else []
+    if names.indices:
+        declarations.append(f"integer(8) :: {', '.join(names.indices.values())}")
+    return _block([*declarations, *lines]) if declarations else lines
+
+
+def _indented(lines: Sequence[str]) -> list[str]:
+    return [f"  {line}" for line in lines]
+
+
+def _block(lines: Sequence[str]) -> list[str]:
+    return ["block", *_indented(lines), "end block"]
+
+
+def _ranked_part(array: Expr) -> Expr:
+    """The part of a designator that gives it its rank, such as `p` of `p%x(2)`."""
+    parts = path_of(array)
+    for part, following in zip(parts, [*parts[1:], None], strict=True):
+        if part.rank and not isinstance(following, Index):
+            return part
+    return array
+
+
+def _needs_element_addresses(array: Expr) -> bool:
+    """gfortran refuses to describe some derived types, and gets strides through CLASS wrong."""
+    outer = _ranked_part(array)
+    polymorphic = isinstance(outer.type, Derived) and outer.type.polymorphic
+    return polymorphic or isinstance(array.type, Derived)
+
+
+class _Passer:
+    def __init__(self, names: Designators, slot: str, keep: bool | str) -> None:
+        self._names = names
+        self._slot = slot
+        self._keep = keep
+        self._in_force: list[str] = []
+
+    def guarded(self, expr: Expr, inside: Callable[[], list[str]]) -> list[str]:
+        outer = self._in_force
+        guards = [guard for guard in self._names.guards(expr) if guard not in outer]
+        self._in_force = [*outer, *guards]
+        lines = inside()
+        self._in_force = outer
+        for guard in reversed(guards):
+            lines = [f"if ({guard}) then", *_indented(lines), "end if"]
+        return lines
+
+    def _call(self, procedure: str, *arguments: str) -> str:
+        keep = self._keep
+        if keep:
+            flag = ".true._1" if keep is True else self._names.call("logical", str(keep), "1")
+            arguments = (*arguments, f"keep={flag}")
+        return f"call {procedure}({', '.join([self._slot, *arguments])})"
+
+    def source(self, source: Expr) -> list[str]:
+        if not isinstance(source, Designator):
+            return [f"call f2gpu_pass_value({self._slot}, {self._names.text(source)})"]
+        if not source.rank:
+            text = self._names.text(source)
+            if isinstance(source.type, Derived):
+                return [self._call("f2gpu_pass_element", f"f2gpu_object({text})")]
+            return [self._call("f2gpu_pass", text)]
+        if _needs_element_addresses(source):
+            return self._by_elements(source)
+        outer = _ranked_part(source)
+        lower = [self._lower(outer, dimension) for dimension in range(source.rank)]
+        bounds = [] if set(lower) == {"1_8"} else [f"[{', '.join(lower)}]"]
+        lines = [self._call("f2gpu_pass", self._names.text(source), *bounds)]
+        return [*lines, "call f2gpu_pass_assumed_size()"] if is_assumed_size(outer) else lines
+
+    def _lower(self, outer: Expr, dimension: int) -> str:
+        return "1_8" if isinstance(outer, Index) else self._names.bound("lbound", outer, dimension)
+
+    def _by_elements(self, source: Expr) -> list[str]:
+        """The first element, and for each dimension the next one along it."""
+        names, outer = self._names, _ranked_part(source)
+        extents = [names.bound("size", outer, dimension) for dimension in range(source.rank)]
+        if is_assumed_size(outer):
+            extents[-1] = "(-1_8)"
+        filled = [self._call("f2gpu_pass_element", self._element(source, None))]
+        empty = [self._call("f2gpu_pass_element")]
+        for dimension, extent in enumerate(extents):
+            call = f"call f2gpu_pass_dimension({self._lower(outer, dimension)}, {extent}"
+            second = f"{call}, {self._element(source, dimension)})"
+            filled += _choice(f"{extent} /= 1", [second], [f"{call})"])
+            empty.append(f"{call})")
+        return _choice(" .and. ".join(f"{extent} /= 0" for extent in extents), filled, empty)
+
+    def _element(self, source: Expr, along: int | None) -> str:
+        names, outer = self._names, _ranked_part(source)
+        array = outer.base if isinstance(outer, Index) else outer
+        given = outer.subscripts if isinstance(outer, Index) else (Triplet(),) * outer.rank
+        subscripts = []
+        ranges = 0
+        for dimension, subscript in enumerate(given):
+            if not isinstance(subscript, Triplet):
+                subscripts.append(names.text(subscript))
+                continue
+            start = names.text(subscript.start) or names.bound("lbound", array, dimension)
+            step = f" + {names.text(subscript.step) or '1'}" if ranges == along else ""
+            subscripts.append(start + step)
+            ranges += 1
+        rest = names.text(source).removeprefix(names.text(outer))
+        text = f"{names.text(array)}({', '.join(subscripts)}){rest}"
+        return f"f2gpu_object({text})" if isinstance(source.type, Derived) else text
+
+    def table(self, levels: Sequence[TableLevel], source: Expr) -> list[str]:
+        if not levels:
+            return self.guarded(source, lambda: self.source(source))
+        return self.guarded(levels[0].array, lambda: self._level(levels, source))
+
+    def _level(self, levels: Sequence[TableLevel], source: Expr) -> list[str]:
+        names, level, inner = self._names, levels[0], levels[1:]
+        for index in level.indices:
+            names.indices[index] = f"f2gpu_i{len(names.indices) + 1}"
+
+        def bounds(inquiry: str) -> list[str]:
+            return [names.bound(inquiry, level.array, place) for place in range(len(level.indices))]
+
+        lines = ["call f2gpu_next_entry()", *self.table(inner, source)]
+        for index, lower, upper in zip(
+            level.indices, bounds("lbound"), bounds("ubound"), strict=True
+        ):
+            lines = [f"do {names.indices[index]} = {lower}, {upper}", *_indented(lines), "end do"]
+        shape = f"[{', '.join(bounds('lbound'))}], [{', '.join(bounds('size'))}]"
+        entry_rank = len(inner[0].indices) if inner else source.rank
+        begin = f"{self._slot}, {len(level.indices)}_4, {shape}, {entry_rank}_4"
+        return [f"call f2gpu_begin_table({begin})", *lines, "call f2gpu_end_table()"]
+
+
+def _choice(condition: str, then: Sequence[str], otherwise: Sequence[str]) -> list[str]:
+    return [f"if ({condition}) then", *_indented(then), "else", *_indented(otherwise), "end if"]

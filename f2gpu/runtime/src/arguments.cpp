@@ -1,0 +1,207 @@
+#include "arguments.hpp"
+
+#include <cstring>
+
+#include "descriptor.hpp"
+
+namespace f2gpu::host {
+namespace {
+
+struct Passing {
+  LiveIns live_ins;
+  std::vector<Table*> open_tables;
+  Argument entry;  // of the innermost open table, until the next entry starts
+  bool has_entry = false;
+  Argument* latest = nullptr;
+};
+
+Passing& passing() {
+  thread_local Passing state;
+  return state;
+}
+
+void make_missing(Argument& argument) {
+  argument.name = nullptr;
+  argument.host = argument.device = nullptr;
+  argument.element_bytes = argument.rank = argument.use = 0;
+  argument.keep = argument.assumed_size = false;
+  argument.table = nullptr;
+}
+
+Argument& destination(int slot) {
+  Passing& state = passing();
+  if (state.open_tables.empty()) state.live_ins.use_slots(slot + 1);
+  state.latest = state.open_tables.empty() ? &state.live_ins.slots[slot] : &state.entry;
+  return *state.latest;
+}
+
+void add_dimension(Argument& argument, long long lower, long long extent, long long stride) {
+  argument.assumed_size = extent < 0;
+  argument.dims[argument.rank++] = {lower, extent, stride, lower, lower + extent - 1};
+}
+
+void finish_entry() {
+  Passing& state = passing();
+  if (!state.has_entry) return;
+  state.has_entry = false;
+  Table& table = *state.open_tables.back();
+  Argument& entry = state.entry;
+  const long long index = table.size();
+  table.words.resize(table.words.size() + table.entry_words());
+  if (!entry.host) return;
+  table.address(index) = entry.host;
+  pack_shape(entry, &table.words[index * table.entry_words() + 1]);
+  if (entry.table) {
+    table.children.resize(index + 1);
+    table.children[index] = entry.table;
+  } else {
+    table.element_bytes = maximum(table.element_bytes, entry.element_bytes);
+    table.keep = entry.keep;
+  }
+}
+
+}  // namespace
+
+Section Table::section(long long entry) {
+  const long long* shape = &words[entry * entry_words() + 1];
+  Dimension dims[max_rank];
+  for (int dim = 0; dim < entry_rank; ++dim) {
+    const long long extent = shape[entry_rank + dim];
+    dims[dim] = {0, extent, shape[2 * entry_rank + dim], 0, extent - 1};
+  }
+  return {address(entry), element_bytes, entry_rank, dims};
+}
+
+void LiveIns::use_slots(int count) {
+  if (count > int(slots.size())) slots.resize(count);
+  while (used < count) make_missing(slots[used++]);
+}
+
+void LiveIns::clear() {
+  used = 0;
+  tables.clear();
+}
+
+LiveIns& passed_live_ins() { return passing().live_ins; }
+
+void pack_shape(const Argument& argument, long long* shape) {
+  for (int dim = 0; dim < argument.rank; ++dim) {
+    shape[dim] = argument.dims[dim].lower;
+    shape[argument.rank + dim] = argument.dims[dim].extent;
+    shape[2 * argument.rank + dim] = argument.dims[dim].stride;
+  }
+}
+
+Section whole_section(const Argument& argument) {
+  Dimension dims[max_rank];
+  for (int dim = 0; dim < argument.rank; ++dim) {
+    dims[dim] = argument.dims[dim];
+    dims[dim].first = argument.lbound(dim);
+    dims[dim].last = argument.ubound(dim);
+  }
+  return {argument.host, argument.element_bytes, argument.rank, dims};
+}
+
+Section used_section(const Argument& argument) {
+  return {argument.host, argument.element_bytes, argument.rank, argument.dims};
+}
+
+Range used_hull(const Argument& argument) {
+  if (!argument.host) return {};
+  Range hull{address_of(argument.host), address_of(argument.host) + argument.element_bytes};
+  for (const Dimension* dim = argument.dims; dim < argument.dims + argument.rank; ++dim) {
+    if (dim->last < dim->first) return {};
+    const long long first = (dim->first - dim->lower) * dim->stride;
+    const long long last = (dim->last - dim->lower) * dim->stride;
+    hull = {hull.begin + minimum(first, last), hull.end + maximum(first, last)};
+  }
+  return hull;
+}
+
+char* empty_address() {
+  alignas(16) static char nothing[16];
+  return nothing;
+}
+
+void Argument::footprint(int dim, long long first, long long last) {
+  if (table || !host) return;
+  Dimension& own = dims[dim];
+  if (own.extent < 0) own.extent = maximum(last - own.lower + 1, 0LL);
+  own.first = maximum(first, own.lower);
+  own.last = minimum(last, ubound(dim));
+}
+
+bool overlap(const Argument& one, const Argument& other) {
+  if (!one.host || !other.host) return false;
+  return one.table || other.table || used_section(one).may_overlap(used_section(other));
+}
+
+extern "C" {
+
+void f2gpu_pass(int slot, const Descriptor* x, const long long* lower, const bool* keep) {
+  Argument& argument = destination(slot);
+  if (!x) return;
+  argument.host = x->address ? x->address : empty_address();
+  argument.element_bytes = x->element_bytes;
+  argument.keep = keep && *keep;
+  for (int dim = 0; dim < x->rank; ++dim) {
+    add_dimension(argument, lower ? lower[dim] : 1, maximum(x->dims[dim].extent, 0LL),
+                  x->dims[dim].stride);
+  }
+}
+
+void f2gpu_pass_assumed_size() {
+  Argument& argument = *passing().latest;
+  const Dimension last = argument.dims[--argument.rank];
+  add_dimension(argument, last.lower, -1, last.stride);
+}
+
+void f2gpu_pass_value(int slot, const Descriptor* x) {
+  Argument& argument = destination(slot);
+  argument.element_bytes = minimum<long long>(x->element_bytes, sizeof argument.value);
+  std::memcpy(argument.value, x->address, argument.element_bytes);
+}
+
+void f2gpu_pass_element(int slot, const Descriptor* x, const bool* keep) {
+  Argument& argument = destination(slot);
+  argument.host = x && x->address ? x->address : empty_address();
+  argument.element_bytes = section_of(x).hull().bytes();
+  argument.keep = keep && *keep;
+}
+
+void f2gpu_pass_dimension(long long lower, long long extent, const Descriptor* second) {
+  Argument& argument = *passing().latest;
+  add_dimension(argument, lower, extent,
+                second ? second->address - argument.host : argument.element_bytes);
+}
+
+void f2gpu_begin_table(int slot, int rank, const long long* lower, const long long* extent,
+                       int entry_rank) {
+  Passing& state = passing();
+  Argument& argument = destination(slot);
+  argument.table = &state.live_ins.tables.emplace_back();
+  argument.table->entry_rank = entry_rank;
+  argument.host = empty_address();
+  argument.element_bytes = argument.table->entry_words() * sizeof(long long);
+  long long stride = argument.element_bytes;
+  for (int dim = 0; dim < rank; stride *= extent[dim++]) {
+    add_dimension(argument, lower[dim], extent[dim], stride);
+  }
+  Table* const table = argument.table;
+  finish_entry();
+  state.open_tables.push_back(table);
+}
+
+void f2gpu_next_entry() {
+  finish_entry();
+  make_missing(passing().entry);
+  passing().has_entry = true;
+}
+
+void f2gpu_end_table() {
+  finish_entry();
+  passing().open_tables.pop_back();
+}
+}
+
+}  // namespace f2gpu::host

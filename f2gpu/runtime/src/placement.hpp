@@ -1,0 +1,61 @@
+// Puts a region's arguments on the device, and afterwards brings home what may not stay there.
+#pragma once
+
+#include <vector>
+
+#include "arguments.hpp"
+#include "directives.hpp"
+
+namespace f2gpu::host {
+
+class Placement {
+ public:
+  // These return the queue for the region's kernels, and then finish the region's work on it.
+  Queue& move_in(Accelerator& accelerator, LiveIns& live_ins);
+  void move_out();
+
+ private:
+  enum class Home {
+    nowhere,   // no element is used
+    in_place,  // the device can use the address as it is
+    mapped,
+    resident,
+    own_copy,  // the host's value of something that is also mapped
+  };
+
+  // An argument, or an entry of a table.
+  struct Item {
+    const Argument* argument;
+    char** device;
+    Section whole, used;
+    bool keep;
+    Home home = Home::nowhere;
+    Offset offset = 0;
+    std::vector<char> snapshot;
+
+    bool has(Use use) const { return argument->use & use; }
+    Offset snapshot_offset() const { return address_of(snapshot.data()) - used.hull().begin; }
+  };
+
+  void collect(Argument& argument);
+  void collect_entries(const Argument& argument, Table& table);
+  void work_out_size(Argument& argument);
+  Home choose_home(Item& item);
+  Mapping* find_mapping(const Item& item);
+  void reserve(Item& item);
+  void send(Item& item);
+  void send_snapshot(Item& item);
+  void send_table(Table& table);
+  void merge_changes(Item& item);
+
+  Accelerator* accelerator_ = nullptr;
+  Queue* queue_ = nullptr;
+  bool threads_share_host_ = false, must_wait_ = false;
+  std::vector<Item> items_;
+  std::vector<char*> blocks_;
+};
+
+// Where there is no better bound, an assumed size is taken to be too large for 32-bit indices.
+void assume_largest_size(Argument& argument);
+
+}  // namespace f2gpu::host

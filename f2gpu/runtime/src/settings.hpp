@@ -1,0 +1,35 @@
+// The environment of a run, and how a run fails. docs/runtime.md lists the variables.
+#pragma once
+
+namespace f2gpu::host {
+
+struct Settings {
+  const char* stats_path;
+  bool profile;
+  bool synchronous;    // wait after every region and ignore ASYNC
+  bool unified;        // kernels use the host's memory
+  bool shares_memory;  // that, or the cpu target
+  bool pool;
+  bool graphs;
+  int rank, local_rank;  // under MPI
+};
+
+const Settings& settings();
+
+// A variable of the environment, or null if it is unset or empty.
+const char* variable(const char* name);
+
+// The "file:line" that this thread is working for, or null.
+const char*& current_place();
+
+enum ExitStatus { program_fault = 1, machine_fault = 2 };
+
+[[noreturn]] void fail(ExitStatus status, const char* code, const char* format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+// Ends the program with a message that already has its place.
+[[noreturn]] void stop(int status, const char* message);
+
+bool stopping();
+
+}  // namespace f2gpu::host
