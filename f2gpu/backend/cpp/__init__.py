@@ -1,0 +1,1 @@
+"""IR to C++: one printer for CUDA, HIP and the cpu."""

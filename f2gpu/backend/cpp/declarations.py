@@ -1,0 +1,125 @@
+"""Declarations of locals, and the views through which dummies see their actual arguments."""
+
+from f2gpu.backend.cpp.expressions import Expressions, constant_bounds
+from f2gpu.backend.cpp.facts import takes_scratch
+from f2gpu.backend.cpp.scope import THREAD
+from f2gpu.backend.cpp.text import Code, braced, call, file_bytes, quoted
+from f2gpu.ir import build
+from f2gpu.ir.expressions import Ref
+from f2gpu.ir.node import Span
+from f2gpu.ir.statements import Bounds, Declare, PointerAssign
+from f2gpu.ir.storage import Placement, placement
+from f2gpu.ir.types import Character, constant_size
+from f2gpu.ir.variables import Form, Var
+
+
+def message(span: Span, text: str) -> Code:
+    return call("f2gpu::literal", quoted(file_bytes(span) + f":{span.line}: {text}".encode()))
+
+
+def _bounds(bounds: tuple[Bounds, ...], code: Expressions) -> list[Code]:
+    return [
+        call("f2gpu::unbounded", code.number(item.lower))
+        if item.upper is None
+        else braced("f2gpu::Bounds", (code.number(item.lower), code.number(item.upper)))
+        for item in bounds
+    ]
+
+
+def declare(statement: Declare, code: Expressions) -> list[str]:
+    var, scope = statement.var, code.scope
+    if var in scope.actuals:
+        view = _dummy_view(statement, code)
+        return [f"const auto {scope.bind(var)} = {view};"]
+    if var is scope.result or var in scope.dummies:
+        return []
+    type_ = code.type(var.type)
+    if var.rank and var.form is Form.DEFERRED and not statement.bounds:
+        return [f"f2gpu::Argument<{type_}, {var.rank}> {scope.bind(var)}{{}};"]
+    if var.rank:
+        return _array(statement, code)
+    if var.pointer:
+        return [f"{type_}* {scope.bind_address(var)} = nullptr;"]
+    if statement.overlay:
+        return [f"{type_}& {scope.bind(var)} = *{_overlaid(statement, code)};"]
+    return [f"{_qualifier(var, code)}{type_} {scope.bind(var)};"]
+
+
+def _qualifier(var: Var, code: Expressions) -> str:
+    if code.scope.on_gpu and placement(var) is Placement.SHARED_MEMORY:
+        return "__shared__ "
+    return "alignas(16) " if var.equivalenced else ""
+
+
+def _overlaid(statement: Declare, code: Expressions) -> Code:
+    place = statement.overlay
+    assert place is not None
+    if place.rank:
+        address = f"&{code(place).dot('flat(0)')}"
+    elif isinstance(place.type, Character):
+        address = code.text(place).dot("data").text
+    else:
+        address = code.address(place).text
+    return call(f"reinterpret_cast<{code.type(statement.var.type)}*>", address)
+
+
+def _dummy_view(statement: Declare, code: Expressions) -> Code:
+    var, bounds = statement.var, statement.bounds
+    name, actual = quoted(var.name), code.scope.actuals[var]
+    if var.form in (Form.ASSUMED_SHAPE, Form.DEFERRED):
+        return call("f2gpu::rebased", name, actual, *(code.number(item.lower) for item in bounds))
+    # Old code declares an assumed size as 1.
+    last = bounds[-1]
+    if build.integer_value(last.lower) == build.integer_value(last.upper) == 1:
+        bounds = (*bounds[:-1], Bounds(last.lower, None))
+    return call("f2gpu::reshaped", name, actual, *_bounds(bounds, code))
+
+
+def _array(statement: Declare, code: Expressions) -> list[str]:
+    var, scope = statement.var, code.scope
+    bounds = _bounds(statement.bounds, code) or constant_bounds(var.dims)
+    label, type_, name = quoted(var.name), code.type(var.type), scope.bind(var)
+    if statement.overlay:
+        view = call("f2gpu::array", label, _overlaid(statement, code), *bounds)
+        return [f"const auto {name} = {view};"]
+    storage = scope.names.fresh(f"{var.name}_storage")
+    if takes_scratch(statement):
+        return _scratch_array(statement, code, storage, bounds)
+    lines = [
+        f"{_qualifier(var, code)}{type_} {storage}[{constant_size(var.dims) or 1}];",
+        f"const auto {name} = {call('f2gpu::array', label, storage, *bounds)};",
+    ]
+    if scope.on_gpu and placement(var) is Placement.SHARED_MEMORY:
+        lines.append(f"f2gpu::describe({name});")
+    return lines
+
+
+def _scratch_array(
+    statement: Declare, code: Expressions, storage: str, bounds: list[Code]
+) -> list[str]:
+    var = statement.var
+    arena, overflow = "", []
+    if code.scope.on_gpu:
+        arena = f"({THREAD}.{'block' if placement(var) is Placement.BLOCK_SCRATCH else 'own'})"
+        text = f"the private array '{var.name}' does not fit in the kernel's scratch memory"
+        overflow = [f"{THREAD}.status", message(statement.span, text).text]
+    view = call(f"{storage}.array", *overflow, quoted(var.name), *bounds)
+    return [
+        f"f2gpu::Scratch<{code.type(var.type)}> {storage}{arena};",
+        f"const auto {code(Ref(var))} = {view};",
+    ]
+
+
+def assign_pointer(statement: PointerAssign, code: Expressions) -> str:
+    pointer, target, bounds = statement.pointer, statement.target, statement.bounds
+    assert isinstance(pointer, Ref)
+    if pointer.rank == 0:
+        return f"{code.address(pointer)} = {code.address(target) if target else 'nullptr'};"
+    if target is None:
+        return f"{code(pointer)} = {{}};"
+    name, view = quoted(pointer.var.name), code(target)
+    if bounds and bounds[0].upper is None:
+        view = call("f2gpu::rebased", name, view, *(code.number(item.lower) for item in bounds))
+    elif bounds:
+        view = call("f2gpu::reshaped", name, view, *_bounds(bounds, code))
+    return f"{code(pointer)} = {call('f2gpu::pointer_to', name, view)};"

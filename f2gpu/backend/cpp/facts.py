@@ -1,0 +1,98 @@
+"""What the printer asks about statements and the functions that they call."""
+
+from collections.abc import Iterator, Mapping
+
+from f2gpu.ir.expressions import Call, Expr, root_of
+from f2gpu.ir.node import Node
+from f2gpu.ir.program import Procedure
+from f2gpu.ir.statements import (
+    Assign,
+    Atomic,
+    Body,
+    CallStatement,
+    Declare,
+    DeviceCall,
+    Do,
+    PointerAssign,
+    Stop,
+)
+from f2gpu.ir.storage import Placement, placement
+from f2gpu.ir.traverse import walk
+from f2gpu.ir.types import Scalar, size_of
+from f2gpu.ir.variables import Intent, Var
+
+Functions = Mapping[str, Procedure]
+SCRATCH = (Placement.THREAD_SCRATCH, Placement.BLOCK_SCRATCH)
+
+
+def reachable_nodes(body: Body, functions: Functions) -> Iterator[Node]:
+    """The nodes of a body and of each function that it calls, at any depth."""
+    seen = set()
+    pending = [body]
+    while pending:
+        for item in walk(pending.pop()):
+            yield item
+            if isinstance(item, Call | CallStatement) and item.procedure not in seen:
+                seen.add(item.procedure)
+                pending.append(functions[item.procedure].body)
+
+
+def takes_scratch(item: Node) -> bool:
+    return isinstance(item, Declare) and item.overlay is None and placement(item.var) in SCRATCH
+
+
+def needs_thread(body: Body, functions: Functions, on_gpu: bool) -> bool:
+    """Whether the code stops, or on a GPU takes scratch."""
+    return any(
+        isinstance(item, Stop) or (on_gpu and takes_scratch(item))
+        for item in reachable_nodes(body, functions)
+    )
+
+
+def scratch_granule(body: Body, functions: Functions) -> int:
+    """The bytes by which threads' scratch is interleaved, or 0 if it must be contiguous."""
+    sizes = {1}
+    for item in reachable_nodes(body, functions):
+        if isinstance(item, PointerAssign) or (isinstance(item, Declare) and item.overlay):
+            return 0
+        if isinstance(item, Declare) and placement(item.var) is Placement.THREAD_SCRATCH:
+            sizes.add(size_of(item.var.type))
+    return max(sizes) if sizes <= {1, 2, 4, 8, 16} else 0
+
+
+def is_passed_by_value(dummy: Var) -> bool:
+    if dummy.rank or dummy.may_be_absent:
+        return False
+    is_input = isinstance(dummy.type, Scalar) and dummy.intent is Intent.IN and not dummy.target
+    return dummy.value or is_input
+
+
+def _changed_by(item: Node, functions: Functions) -> list[Expr | None]:
+    match item:
+        case Assign(target) | PointerAssign(target):
+            return [target]
+        case Atomic():
+            return [item.target, item.old, item.new]
+        case DeviceCall():
+            return list(item.args)
+        case Call() | CallStatement():
+            pairs = zip(functions[item.procedure].dummies, item.args, strict=True)
+            return [
+                actual
+                for dummy, actual in pairs
+                if dummy.intent is not Intent.IN and not dummy.value
+            ]
+    return []
+
+
+def changed_variables(body: Body, functions: Functions) -> dict[Var, None]:
+    """The variables from outside a body that it may change, as an ordered set."""
+    changed: dict[Var | None, None] = {}
+    declared = set()
+    for item in walk(body):
+        if isinstance(item, Declare):
+            declared.add(item.var)
+        elif isinstance(item, Do):
+            changed[item.axis.index] = None
+        changed.update((root_of(part), None) for part in _changed_by(item, functions) if part)
+    return {var: None for var in changed if var is not None and var not in declared}

@@ -1,0 +1,171 @@
+"""Parallel loops on the cpu. Threads share the outermost one; see kernel_tasks.hpp."""
+
+from typing import TYPE_CHECKING
+
+from f2gpu.backend.cpp import loop_plan
+from f2gpu.backend.cpp.facts import changed_variables
+from f2gpu.backend.cpp.scope import Construct
+from f2gpu.backend.cpp.text import Code, Line, Precedence, braced, call, enclosed, listed
+from f2gpu.ir import build
+from f2gpu.ir.expressions import Ref
+from f2gpu.ir.statements import Axis, Declare, ParallelLoop, Reduction
+from f2gpu.ir.traverse import find, variables_in
+from f2gpu.ir.types import Scalar, size_of
+
+if TYPE_CHECKING:
+    from f2gpu.backend.cpp.statements import Statements
+
+
+def parallel_loop(loop: ParallelLoop, printer: "Statements") -> list[Line]:
+    scope = printer.scope
+    outer = scope.may_start_threads, scope.partial_arrays
+    scope.may_start_threads = False
+    scope.partial_arrays |= {item.var for item in loop.reductions if item.var.rank}
+    lines = _shared(loop, printer) if outer[0] else _in_one_thread(loop, printer)
+    scope.may_start_threads, scope.partial_arrays = outer
+    return lines
+
+
+def _trips(axis: Axis, printer: "Statements") -> Code:
+    return call("f2gpu::trips", *map(printer.code.number, (axis.start, axis.stop, axis.step)))
+
+
+def _in_one_thread(loop: ParallelLoop, printer: "Statements") -> list[Line]:
+    ranges = [printer.scope.names.fresh(f"{axis.index.name}_trips") for axis in loop.axes]
+    setup = [
+        Line(f"const auto {name} = {_trips(axis, printer)};")
+        for name, axis in zip(ranges, loop.axes, strict=True)
+    ]
+    return setup + _nest(loop, ranges, printer)
+
+
+def _header(axis: Axis, trips: str, printer: "Statements") -> tuple[list[str], str, str]:
+    """What precedes a loop, its `for`, and the definition of its index. Nothing can overflow."""
+    scope, type_ = printer.scope, printer.code.type(axis.index.type)
+    index, step = scope.bind(axis.index), build.integer_value(axis.step)
+    if step == 1 and type_ in ("int", "int64"):
+        before, last = scope.names.fresh(f"{index}_before"), scope.names.fresh(f"{index}_last")
+        return (
+            [f"const {type_} {last} = {trips}.last();"],
+            f"for ({type_} {before} = {trips}.first - 1; {before} < {last}; ++{before})",
+            f"{type_} {index} = {before} + 1;",
+        )
+    trip = scope.names.fresh(f"{index}_trip")
+    return (
+        [],
+        f"for (int64 {trip} = 0; {trip} < {trips}.count; ++{trip})",
+        f"{type_} {index} = {trips}.first + {trip} * {step or f'{trips}.step'};",
+    )
+
+
+def _simd_pragma(loop: ParallelLoop, printer: "Statements") -> list[Line]:
+    scope = printer.scope
+    if scope.on_gpu or not loop_plan.allows_simd(loop, scope.partial_arrays, scope.unit.functions):
+        return []
+    clauses = []
+    for item in loop.reductions:
+        name = printer.code(Ref(item.var))
+        if name.precedence != Precedence.PRIMARY or item.var in scope.dummies:
+            return []
+        clauses.append(f" reduction({loop_plan.SIMD_OPERATORS[item.op]} : {name})")
+    return [Line(f"#pragma omp simd{''.join(clauses)}")]
+
+
+def _nest(loop: ParallelLoop, ranges: list[str], printer: "Statements") -> list[Line]:
+    headers = [_header(axis, trips, printer) for axis, trips in zip(loop.axes, ranges, strict=True)]
+    lines = printer.inside(Construct(loop.label, is_loop=True), loop.body)
+    pragma = _simd_pragma(loop, printer)
+    for _, head, definition in headers:
+        lines = pragma + enclosed(head, [Line(definition), *lines])
+        pragma = []
+    return [Line(text) for setup, _, _ in headers for text in setup] + lines
+
+
+def _block_sizes(loop: ParallelLoop, box: str) -> list[object] | None:
+    sizes: list[object] = [0] * len(loop.axes)
+    crossing = loop_plan.transposed_axis(loop)
+    if crossing is not None:
+        sizes[0] = sizes[crossing] = loop_plan.TRANSPOSE_BLOCK
+    elif point_bytes := loop_plan.stencil_bytes(loop):
+        sizes[1] = call("f2gpu::rows_in_cache", f"{point_bytes} * {box}[0].count")
+    return sizes if any(sizes) else None
+
+
+def _blocked_nest(loop: ParallelLoop, box: str, printer: "Statements") -> list[Line]:
+    rank, sizes = len(loop.axes), _block_sizes(loop, box)
+    if sizes is None:
+        return _nest(loop, [f"{box}[{axis}]" for axis in range(rank)], printer)
+    block = printer.scope.names.fresh("block")
+    head = f"for (f2gpu::Blocks<{rank}> {block}({box}, {braced('', sizes)}); {block}; ++{block})"
+    return enclosed(head, _nest(loop, [f"{block}[{axis}]" for axis in range(rank)], printer))
+
+
+class _Partial:
+    """The lines that give each task its own copy of a reduction's variable."""
+
+    def __init__(self, reduction: Reduction, tasks: str, task: str, printer: "Statements") -> None:
+        var, scope = reduction.var, printer.scope
+        whole, type_ = printer.code(Ref(var)), printer.code.type(var.type)
+        operation = f"f2gpu::{reduction.op.name.capitalize()}"
+        self.name = scope.names.fresh(f"{var.name}_partials")
+        own = scope.names.fresh(f"{var.name}_partial")
+        scope.spellings[var] = Code(own)
+        scope.addresses.pop(var, None)
+        counts = [f"{tasks}.count()"]
+        self.bytes = str(size_of(var.type))
+        if var.rank:
+            counts.append(f"{whole}.size()")
+            self.bytes += f" * {whole}.size()"
+            self.start = Line(f"const auto {own} = {self.name}.start({task}, {whole});")
+            self.finish = []
+            self.combine = Line(f"{self.name}.combine_array({whole});")
+        else:
+            self.start = Line(f"{type_} {own} = {operation}::identity<{type_}>();")
+            self.finish = [Line(f"{self.name}[{task}] = {own};")]
+            self.combine = Line(f"{self.name}.combine({whole});")
+        self.declare = Line(f"f2gpu::Partials<{operation}, {type_}> {call(self.name, *counts)};")
+
+
+def _captured_by_reference(loop: ParallelLoop, printer: "Statements") -> list[str]:
+    """The gang's own scalars that tasks must not copy. Views and addresses are copied."""
+    scope = printer.scope
+    changed = changed_variables(loop.body, scope.unit.functions)
+    reduced = {item.var for item in loop.reductions}
+    declared = {item.var for item in find(loop, Declare)} | {
+        item.index for item in find(loop, Axis)
+    }
+    declared -= changed.keys()
+    return [
+        scope.spellings[var].text
+        for var in variables_in(loop.body) | changed
+        if var in scope.spellings and var.rank == 0 and var not in scope.addresses
+        if var not in reduced and (var in changed or var.target or not isinstance(var.type, Scalar))
+        if var not in declared
+    ]
+
+
+def _shared(loop: ParallelLoop, printer: "Statements") -> list[Line]:
+    scope, functions, rank = printer.scope, printer.scope.unit.functions, len(loop.axes)
+    tasks, task, box = (scope.names.fresh(hint) for hint in ("tasks", "task", "box"))
+    whole = braced("", [braced("", (_trips(axis, printer) for axis in loop.axes))])
+    cost = printer.code(loop_plan.cost_of(loop.body, scope.known_on_entry, functions))
+    load = "uneven_load" if loop_plan.has_uneven_load(loop, functions) else "even_load"
+    references = _captured_by_reference(loop, printer)
+
+    spellings, addresses = dict(scope.spellings), dict(scope.addresses)
+    partials = [_Partial(item, tasks, task, printer) for item in loop.reductions]
+    work = [item.start for item in partials] + _blocked_nest(loop, box, printer)
+    work += [line for item in partials for line in item.finish]
+    scope.spellings.update(spellings)
+    scope.addresses.update(addresses)
+
+    partial_bytes = [" + ".join(item.bytes for item in partials)] if partials else []
+    captures = listed(["=", *(f"&{name}" for name in references + [p.name for p in partials])])
+    head = f"{tasks}.run([{captures}](int64 {task}, f2gpu::Box<{rank}> {box}) mutable"
+    cut = call(tasks, whole, cost, f"f2gpu::{load}", *partial_bytes)
+    return [
+        Line(f"const f2gpu::Tasks<{rank}> {cut};"),
+        *(item.declare for item in partials),
+        *enclosed(head, work, end="});"),
+        *(item.combine for item in partials),
+    ]

@@ -1,0 +1,175 @@
+"""Statements as lines of C++."""
+
+from f2gpu.backend.cpp import atomics, parallel_loops
+from f2gpu.backend.cpp.declarations import assign_pointer, declare, message
+from f2gpu.backend.cpp.expressions import Expressions
+from f2gpu.backend.cpp.scope import THREAD, Construct, Scope
+from f2gpu.backend.cpp.text import Line, Precedence, call, enclosed, listed, located
+from f2gpu.ir import build
+from f2gpu.ir.expressions import Const, Designator, Expr, Ref, Substring
+from f2gpu.ir.statements import (
+    Assign,
+    Atomic,
+    Block,
+    Body,
+    CallStatement,
+    Cycle,
+    Declare,
+    DeviceCall,
+    Do,
+    Exit,
+    If,
+    Label,
+    ParallelLoop,
+    PointerAssign,
+    Return,
+    Statement,
+    Stop,
+    While,
+)
+from f2gpu.ir.types import INT32, INT64, Character
+
+
+class Statements:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.code = Expressions(scope)
+
+    def __call__(self, body: Body) -> list[Line]:
+        return [line for item in body for line in located(self._statement(item), item.span)]
+
+    def _statement(self, statement: Statement) -> list[Line]:
+        match statement:
+            case If():
+                return self._if(statement)
+            case Do():
+                setup, head = self._do_header(statement)
+                return [*map(Line, setup), *self._loop(head, statement.label, statement.body)]
+            case While(label, condition, body):
+                return self._loop(f"while ({self.code(condition)})", label, body)
+            case Block(label, body):
+                construct = Construct(label, is_loop=False)
+                return enclosed("", self.inside(construct, body)) + _label(construct.exit)
+            case ParallelLoop():
+                return parallel_loops.parallel_loop(statement, self)
+            case Atomic() if atomics.is_on_private_memory(statement, self.code):
+                return self(atomics.plain_assignments(statement))
+        return [Line(text) for text in self._simple(statement)]
+
+    def _simple(self, statement: Statement) -> list[str]:
+        code = self.code
+        match statement:
+            case Declare():
+                return declare(statement, code)
+            case Assign(target, value):
+                return [f"{self._assignment(target, value)};"]
+            case PointerAssign():
+                return [assign_pointer(statement, code)]
+            case Exit() | Cycle():
+                return [self._jump(statement)]
+            case Return():
+                result = self.scope.result
+                return [f"return {code(Ref(result))};" if result else "return;"]
+            case CallStatement():
+                return [f"{code.call(statement)};"]
+            case DeviceCall(name, args, _, template_args):
+                template = f"<{listed(template_args)}>" if template_args else ""
+                return [f"{call(f'f2gpu::{name}{template}', *map(code.typed, args))};"]
+            case Atomic():
+                return atomics.atomic(statement, code)
+            case Stop():
+                return [f"{self._stop(statement)};"]
+        raise ValueError(f"{statement.span}: {type(statement).__name__} cannot be in a kernel")
+
+    def _assignment(self, target: Expr, value: Expr) -> str:
+        code = self.code
+        if not isinstance(target.type, Character):
+            return f"{code(target)} = {code(value)}"
+        if target.type.length is not None and not isinstance(target, Substring):
+            return f"{code(target)} = {code.exactly(value, target.type)}"
+        if isinstance(value, Designator | Const):
+            source = code.text(value)
+        else:
+            # A copy, since the value may be made from the target.
+            whole = target.base.type if isinstance(target, Substring) else target.type
+            room = value.type if whole == Character(None) else whole
+            source = code(value) if room == Character(None) else code.exactly(value, room)
+        return call("f2gpu::assign", code(target), source).text
+
+    def _stop(self, statement: Stop) -> str:
+        word = "ERROR STOP" if statement.error else "STOP"
+        status, is_error, detail = f"{THREAD}.status", str(statement.error).lower(), statement.code
+        text = message(statement.span, f"{word} " if detail else word)
+        if detail and not isinstance(detail.type, Character):
+            return call("f2gpu::stop_with_code", status, is_error, self.code(detail), text).text
+        if detail:
+            text = call("f2gpu::concatenate", text, self.code(detail))
+        return call("f2gpu::stop", status, is_error, int(statement.error), text).text
+
+    def _if(self, statement: If) -> list[Line]:
+        lines = enclosed(f"if ({self.code(statement.condition)})", self(statement.then))
+        match statement.otherwise:
+            case ():
+                return lines
+            case (If(),):
+                first, *rest = self(statement.otherwise)
+                return [*lines[:-1], Line(f"}} else {first.text}", first.span), *rest]
+        return lines[:-1] + enclosed("} else", self(statement.otherwise))
+
+    def inside(self, construct: Construct, body: Body) -> list[Line]:
+        """The body of a loop or block, ending with the place to which CYCLE jumps."""
+        self.scope.constructs.append(construct)
+        lines = self(body)
+        self.scope.constructs.pop()
+        return enclosed("", lines) + _label(construct.cycle) if construct.cycle else lines
+
+    def _loop(self, head: str, label: Label, body: Body) -> list[Line]:
+        construct = Construct(label, is_loop=True)
+        return enclosed(head, self.inside(construct, body)) + _label(construct.exit)
+
+    def _jump(self, statement: Exit | Cycle) -> str:
+        scope = self.scope
+        target = next(item for item in reversed(scope.constructs) if item.label is statement.label)
+        loops = [item for item in scope.constructs if item.is_loop]
+        if loops and target is loops[-1]:
+            return "break;" if isinstance(statement, Exit) else "continue;"
+        stem = statement.label.name or ("loop" if target.is_loop else "block")
+        if isinstance(statement, Exit):
+            target.exit = target.exit or scope.names.fresh(f"after_{stem}")
+            return f"goto {target.exit};"
+        target.cycle = target.cycle or scope.names.fresh(f"next_{stem}")
+        return f"goto {target.cycle};"
+
+    def once(self, expr: Expr, hint: str, setup: list[str]) -> str:
+        """A name for an expression's present value."""
+        if isinstance(expr, Const):
+            return self.code.number(expr).text
+        name = self.scope.names.fresh(hint)
+        setup.append(f"const {self.code.type(expr.type)} {name} = {self.code(expr)};")
+        return name
+
+    def _do_header(self, loop: Do) -> tuple[list[str], str]:
+        axis, code = loop.axis, self.code
+        index, start = code(Ref(axis.index)), code.number(axis.start)
+        if loop.ascending:
+            stop = code(axis.stop).within(Precedence.SUM)
+            return [], f"for ({index} = {start}; {index} <= {stop}; {index} += {code(axis.step)})"
+        setup: list[str] = []
+        last = self.once(axis.stop, f"{axis.index.name}_last", setup)
+        step = self.once(axis.step, f"{axis.index.name}_step", setup)
+        known = build.integer_value(axis.step)
+        if axis.index.type == INT64 or (axis.index.type == INT32 and known in (1, -1)):
+            counter, begin, advance = index.text, f"{index} = {start}", f"{index} += {step}"
+        else:
+            # The value after the last trip may not fit in the index.
+            counter = self.scope.names.fresh(f"{axis.index.name}_wide")
+            begin = f"int64 {counter} = ({index} = {start})"
+            advance = f"{index} = ({counter} += {step})"
+        rising, falling = f"{counter} <= {last}", f"{counter} >= {last}"
+        if known is None:
+            return setup, f"for ({begin}; {step} > 0 ? {rising} : {falling}; {advance})"
+        return setup, f"for ({begin}; {rising if known > 0 else falling}; {advance})"
+
+
+def _label(name: str) -> list[Line]:
+    return [Line(f"{name}:;")] if name else []

@@ -1,0 +1,45 @@
+"""The file of kernels for one target."""
+
+from functools import cache
+
+import jinja2
+
+from f2gpu.backend.cpp.definitions import called_in_order, function_text, kernel_text
+from f2gpu.backend.cpp.scope import CONTEXT
+from f2gpu.backend.cpp.unit import NAMESPACE, Unit
+from f2gpu.backend.targets import DIALECTS
+from f2gpu.ir.offload import Launch, Translation
+from f2gpu.ir.traverse import statements_in
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("f2gpu"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("kernels.cpp.j2")
+
+
+def render_kernels(translation: Translation, target: str) -> str:
+    """The text of kernels.cu, kernels.hip or kernels.cpp. A GPU's leaves out HOST regions."""
+    dialect = DIALECTS[target]
+    unit = Unit(dialect, translation.functions)
+    kernels = {
+        statement.kernel.name: statement.kernel
+        for offload in translation.offloads
+        for statement in statements_in(offload.body)
+        if isinstance(statement, Launch) and (statement.geometry or not dialect.is_gpu)
+    }.values()
+    bodies = [kernel.gpu_body if dialect.is_gpu else kernel.body for kernel in kernels]
+    return _template().render(
+        functions=[function_text(procedure, unit) for procedure in called_in_order(bodies, unit)],
+        kernels=[kernel_text(*pair, unit) for pair in zip(kernels, bodies, strict=True)],
+        structures=unit.structures,
+        tables=unit.tables,
+        dialect=dialect,
+        namespace=NAMESPACE,
+        context=CONTEXT,
+    )

@@ -1,0 +1,133 @@
+// Arrays that are too large for registers, or whose size is known only at run time.
+#ifndef F2GPU_KERNEL_SCRATCH_HPP
+#define F2GPU_KERNEL_SCRATCH_HPP
+
+#include "kernel_arrays.hpp"
+#include "kernel_stop.hpp"
+
+namespace f2gpu {
+
+template <class... AllBounds>
+F2GPU_INLINE int64 element_count(AllBounds... bounds) {
+  return (bounds.extent() * ...);
+}
+
+#ifdef F2GPU_GPU
+
+// A stack in scratch memory. The stacks of a block's threads take turns, a granule each, so that
+// adjacent threads touch adjacent addresses.
+struct Arena {
+  char* start;
+  int granule_bits;
+  int64 row;  // bytes from one of its granules to the next
+  int64 capacity;
+  int64 used;
+};
+
+constexpr int one_granule = 62;
+
+// What device functions need of a launch.
+struct Thread {
+  Status* status;
+  Arena own, block;
+};
+
+// `granule` is a power of two up to 16 that each element size divides, or 0 for no interleaving.
+F2GPU_INLINE Thread this_thread(const Context& context, int granule) {
+  const int64 threads = blockDim.x * blockDim.y * blockDim.z;
+  const int64 thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+  const int64 block = blockIdx.x + int64(gridDim.x) * (blockIdx.y + int64(gridDim.y) * blockIdx.z);
+  char* const shared =
+      context.scratch + block * (context.block_scratch + threads * context.thread_scratch);
+  char* const own = shared + context.block_scratch + thread * (granule ? granule : context.thread_scratch);
+  const int bits = granule ? (granule > 1) + (granule > 2) + (granule > 4) + (granule > 8) : one_granule;
+  return {context.status,
+          {own, bits, threads * granule, context.thread_scratch, 0},
+          {shared, one_granule, 0, context.block_scratch, 0}};
+}
+
+template <class T>
+struct Interleaved {
+  using Element = T;
+  using Index = int64;
+  char* start;
+  int granule_bits;
+  int64 row, first_byte;
+
+  F2GPU_INLINE T& at(Index position) const {
+    const Word<int64> byte = first_byte + position * int64(sizeof(T));
+    const Word<int64> within = byte & ((1ull << granule_bits) - 1);
+    return *reinterpret_cast<T*>(start + (byte >> granule_bits) * row + within);
+  }
+  F2GPU_INLINE bool present() const { return true; }
+};
+
+// Holds an array's place in an arena until the end of the scope.
+template <class T>
+class Scratch {
+ public:
+  F2GPU_INLINE explicit Scratch(Arena& arena) : arena_(arena), first_byte_(arena.used) {}
+  F2GPU_INLINE ~Scratch() { arena_.used = first_byte_; }
+
+  template <class... AllBounds>
+  F2GPU_INLINE auto array(Status* status, Text overflow, const char* name, AllBounds... bounds) {
+    arena_.used += (element_count(bounds...) * int64(sizeof(T)) + 15) & -16;
+    if (arena_.used > arena_.capacity) stop(status, true, 1, overflow);
+    const Interleaved<T> memory{arena_.start, arena_.granule_bits, arena_.row,
+                                first_byte_ & -16};
+    return make_array<true, true>(name, memory, 0, packed<int64>(1, bounds...));
+  }
+
+ private:
+  Arena& arena_;
+  const int64 first_byte_;
+};
+
+#else
+
+struct Thread {
+  Status* status;
+};
+
+F2GPU_INLINE Thread this_thread(const Context& context) { return {context.status}; }
+
+// The host reads the status only after a kernel that is expected to stop.
+[[gnu::noinline]] inline void* allocate_or_abort(int64 bytes) {
+  if (void* address = __builtin_malloc(bytes ? bytes : 1)) return address;
+  constexpr char message[] = "f2gpu: out of memory for a private array of a kernel\n";
+  extern long write_bytes(int, const void*, unsigned long) asm("write");
+  write_bytes(2, message, sizeof message - 1);
+  __builtin__exit(1);
+}
+
+// Small arrays stay on the stack.
+template <class T>
+class Scratch {
+ public:
+  F2GPU_INLINE Scratch() {}
+  Scratch(const Scratch&) = delete;
+  F2GPU_INLINE ~Scratch() {
+    if (heap_) __builtin_free(heap_);
+  }
+
+  F2GPU_INLINE T* reserve(int64 count) {
+    const int64 bytes = count * sizeof(T);
+    if (bytes > int64(sizeof local_)) heap_ = allocate_or_abort(bytes);
+    return static_cast<T*>(heap_ ? heap_ : local_);
+  }
+
+  template <class... AllBounds>
+  F2GPU_INLINE auto array(const char* name, AllBounds... bounds) {
+    return f2gpu::array(name, reserve(element_count(bounds...)), bounds...);
+  }
+
+ private:
+  void* heap_ = nullptr;
+  alignas(16) char local_[2048];
+};
+
+#endif
+
+}  // namespace f2gpu
+
+#endif

@@ -1,0 +1,82 @@
+// STOP and ERROR STOP: the first thread to stop fills in the status, which the host then reads.
+#ifndef F2GPU_KERNEL_STOP_HPP
+#define F2GPU_KERNEL_STOP_HPP
+
+#include "kernel_atomics.hpp"
+#include "kernel_characters.hpp"
+
+namespace f2gpu {
+
+#ifndef F2GPU_GPU
+inline thread_local void** stop_landing;
+
+// Runs `work` and says whether it stopped. No exception may leave an OpenMP region.
+[[gnu::noinline]] inline bool stops(void (*work)(const void*), const void* argument) {
+  void* landing[5];
+  void** const outer = stop_landing;
+  stop_landing = landing;
+  if (__builtin_setjmp(landing)) {
+    stop_landing = outer;
+    return true;
+  }
+  work(argument);
+  stop_landing = outer;
+  return false;
+}
+
+template <class Work>
+F2GPU_INLINE bool stops(const Work& work) {
+  return stops([](const void* argument) { Work(*static_cast<const Work*>(argument))(); }, &work);
+}
+
+[[noreturn, gnu::noinline]] inline void leave_kernel() { __builtin_longjmp(stop_landing, 1); }
+#else
+F2GPU_INLINE void leave_kernel() {
+#if defined(F2GPU_EMU)
+  emu::exit_thread();
+#elif defined(__HIP_DEVICE_COMPILE__)
+  __threadfence();
+  __builtin_amdgcn_endpgm();
+#elif defined(__CUDA_ARCH__)
+  __threadfence();
+  asm volatile("exit;");
+#endif
+}
+#endif
+
+// A number in decimal, as a string.
+struct Decimal {
+  int value;
+
+  F2GPU_INLINE int length() const {
+    int count = 1 + (value < 0);
+    for (int rest = value / 10; rest; rest /= 10) ++count;
+    return count;
+  }
+
+  F2GPU_INLINE char operator[](int place) const {
+    int rest = value;
+    for (int later = length() - 1; later > place; --later) rest /= 10;
+    return place == 0 && value < 0 ? '-' : '0' + abs(rest % 10);
+  }
+};
+
+template <class String>
+F2GPU_INLINE void stop(Status* status, bool is_error, int exit_status, const String& message) {
+  if (atomic_apply<Ior>(status->stopped, 1).before == 0) {
+    status->is_error = is_error;
+    status->exit_status = exit_status;
+    const int length = min(message.length(), int(sizeof status->message) - 1);
+    for (int place = 0; place < length; ++place) status->message[place] = message[place];
+    status->message[length] = 0;
+  }
+  leave_kernel();
+}
+
+F2GPU_INLINE void stop_with_code(Status* status, bool is_error, int code, Text message) {
+  stop(status, is_error, code, concatenate(message, Decimal{code}));
+}
+
+}  // namespace f2gpu
+
+#endif
