@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "check.hpp"
 #include "descriptor.hpp"
 #include "settings.hpp"
 
@@ -165,8 +166,10 @@ void Placement::reserve(Item& item) {
 
 void Placement::send(Item& item) {
   const Range range = item.used.hull();
+  Range held = range;
   if (item.home == Home::mapped) {
     Mapping& mapping = *find_mapping(item);
+    held = mapping.range;
     item.offset = mapping.offset;
     must_wait_ |= mapping.exposed;
     mapping.complete(item.used, *queue_);
@@ -187,6 +190,9 @@ void Placement::send(Item& item) {
     queue_->upload(ByteSet(item.used), item.offset);
   }
   *item.device += item.offset;
+  if (item.home == Home::nowhere || !check::active()) return;
+  check::note_argument(item.argument - passed_live_ins().slots.data(), *item.argument, item.device,
+                       item.used, held, item.offset, item.home == Home::mapped);
 }
 
 // Other host threads may be writing other elements, so only what the kernel changes may come back.

@@ -2,6 +2,7 @@
 #include <cstring>
 #include <optional>
 
+#include "check.hpp"
 #include "placement.hpp"
 #include "settings.hpp"
 #include "tuning.hpp"
@@ -25,7 +26,7 @@ struct Running {
   std::optional<Working> working;
   std::optional<Session> session;  // not on the cpu, where host threads run regions side by side
   Placement placement;
-  Queue* queue = nullptr;
+  Queue* queue = nullptr;  // null on the cpu
   device::Call call;
   std::vector<Reference> references;
   bool fits_fast = true;
@@ -103,7 +104,7 @@ void run_on_device(Running& state, Kernel& kernel, Geometry& geometry) {
   state.queue->launch(call, kernel.may_stop);
   state.queue->finish();
   KernelTime& time = time_for(kernel.tuning_key);
-  ++time.launches;
+  if (++time.launches == 2) time.nanoseconds = 0;  // the first launch also loads the kernel
   time.nanoseconds += nanoseconds_now() - start;
 }
 
@@ -113,6 +114,27 @@ char* link_table(Table& table) {
     if (table.children[entry]) table.address(entry) = link_table(*table.children[entry]);
   }
   return table.words.empty() ? empty_address() : reinterpret_cast<char*>(table.words.data());
+}
+
+void show_entries_to_check(int slot, const Argument& argument, Table& table) {
+  for (Table* child : table.children) {
+    if (child) show_entries_to_check(slot, argument, *child);
+  }
+  for (long long entry = 0; table.children.empty() && entry < table.size(); ++entry) {
+    const Section used = table.section(entry);
+    if (used.empty()) continue;
+    check::note_argument(slot, argument, &table.address(entry), used, used.hull(), 0, false);
+  }
+}
+
+void use_in_place(int slot, Argument& argument) {
+  assume_largest_size(argument);
+  argument.device = argument.table ? link_table(*argument.table) : argument.host;
+  if (!check::active() || !argument.name) return;
+  if (argument.table) return show_entries_to_check(slot, argument, *argument.table);
+  const Section used = used_section(argument);
+  if (used.empty()) return;
+  check::note_argument(slot, argument, &argument.device, used, used.hull(), 0, false);
 }
 
 // Replaces `value` if the device's copy of a scalar counts. Otherwise it makes the host's current.
@@ -158,6 +180,7 @@ Region::Region(Site& site, int live_ins) {
 
 Region::~Region() {
   Running& state = running();
+  if (check::active()) check::after_kernels(state.queue);
   if (state.session) state.placement.move_out();
   state.live_ins->clear();
   state.session.reset();
@@ -171,6 +194,7 @@ void Region::read_value(int slot, unsigned use, void* result, long long bytes) {
   bytes = minimum(bytes, scalar.element_bytes);
   if (scalar.host && !settings().shares_memory &&
       read_from_device(**state.session, scalar, result, bytes)) {
+    if (check::active()) check::note_value(scalar.host, result, bytes);
     return;
   }
   std::memcpy(result, scalar.host ? scalar.host : scalar.value, bytes);
@@ -190,13 +214,12 @@ void Region::move_to_device() {
   Running& state = running();
   if (state.session) {
     state.queue = &state.placement.move_in(**state.session, *state.live_ins);
-    return;
+  } else {
+    for (int slot = 0; slot < state.live_ins->used; ++slot) {
+      use_in_place(slot, state.live_ins->slots[slot]);
+    }
   }
-  for (int slot = 0; slot < state.live_ins->used; ++slot) {
-    Argument& argument = state.live_ins->slots[slot];
-    assume_largest_size(argument);
-    argument.device = argument.table ? link_table(*argument.table) : argument.host;
-  }
+  if (check::active()) check::before_kernels(state.queue);
 }
 
 void Region::pass_bytes(const void* value, long long bytes) {

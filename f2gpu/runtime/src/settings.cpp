@@ -52,6 +52,11 @@ Settings read_settings() {
   return result;
 }
 
+Settings& own_settings() {
+  static Settings once = read_settings();
+  return once;
+}
+
 }  // namespace
 
 const char* variable(const char* name) {
@@ -59,10 +64,9 @@ const char* variable(const char* name) {
   return value && *value ? value : nullptr;
 }
 
-const Settings& settings() {
-  static const Settings once = read_settings();
-  return once;
-}
+const Settings& settings() { return own_settings(); }
+
+void abandon_device() { own_settings().shares_memory = true; }
 
 const char*& current_place() {
   thread_local const char* place = nullptr;

@@ -16,6 +16,9 @@ struct Settings {
 
 const Settings& settings();
 
+// For a forked child, which must leave the device alone: it goes on as if memory were shared.
+void abandon_device();
+
 // A variable of the environment, or null if it is unset or empty.
 const char* variable(const char* name);
 
