@@ -35,12 +35,17 @@ def build_and_run(request: Request, environment: Mapping[str, str] | None = None
     """The program's exit status. `environment`, if given, is the program's whole environment."""
     with tempfile.TemporaryDirectory(prefix="f2gpu-") as folder:
         program = Path(folder, "program")
-        if status := run_guarded(lambda: _build(request, program), str(request.files[-1])):
+        if status := build_program(request, program):
             return status
         status = subprocess.run([program, *request.program_arguments], env=environment).returncode
     if status < 0:
         print(f"f2gpu: the program ended: {signal.strsignal(-status)}", file=sys.stderr)
     return status if status >= 0 else 128 - status
+
+
+def build_program(request: Request, program: Path) -> int:
+    """The folder of `program` is used for scratch files. Returns an exit status."""
+    return run_guarded(lambda: _build(request, program), str(request.files[-1]))
 
 
 def _build(request: Request, program: Path) -> int:

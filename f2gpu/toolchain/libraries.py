@@ -1,10 +1,8 @@
 """The runtime and the emulator, compiled on first use."""
 
-import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -24,26 +22,29 @@ from f2gpu.toolchain.targets import Target
 
 _USE = re.compile(r"^\s*use\s+(?:::\s*)?(\w+)", re.MULTILINE | re.IGNORECASE)
 _MODULE = re.compile(r"^\s*module\s+(\w+)\s*$", re.MULTILINE | re.IGNORECASE)
-_EMULATOR = RUNTIME_DIR / "emulator" / "emulator.cpp"
 
 
-def runtime_sources(target: Target) -> list[Path]:
-    layer = target if target in (Target.CPU, Target.EMU) else "gpu"
-    common = sorted((RUNTIME_DIR / "src").glob("*.cpp"))
-    emulator = [_EMULATOR] if target is Target.EMU else []
-    return [*emulator, *common, RUNTIME_DIR / "src" / "device" / f"{layer}.cpp"]
+def _compile_unit(folder: Path, names: Iterable[str], flags: Sequence[str] = ()) -> Path:
+    """Several files as one unit, which reads the standard headers once."""
+    text = "".join(f'#include "{name}"\n' for name in names)
+    return compile_text(cxx_compiler(), [*HOST_FLAGS, *flags], "unit.cpp", text, folder)
 
 
-def _compile_source(source: Path, target: Target) -> Path:
-    vendor = vendor_header_flags(target) if source.parent.name == "device" else []
-    flags = [*HOST_FLAGS, *vendor, *(["-O2"] if source == _EMULATOR else [])]
-    text = source.read_text(encoding="utf-8")
-    return compile_text(cxx_compiler(), flags, source.name, text, source.parent)
+def _compile_emulator() -> Path:
+    return _compile_unit(RUNTIME_DIR / "emulator", ["emulator.cpp"], ["-O2"])
 
 
 def _compile_runtime(target: Target) -> list[Path]:
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        return list(pool.map(partial(_compile_source, target=target), runtime_sources(target)))
+    folder = RUNTIME_DIR / "src"
+    common = sorted(path.name for path in folder.glob("*.cpp"))
+    layer = f"device/{target if target in (Target.CPU, Target.EMU) else 'gpu'}.cpp"
+    with ThreadPoolExecutor() as pool:
+        jobs = [
+            pool.submit(_compile_unit, folder, common),
+            pool.submit(_compile_unit, folder, [layer], vendor_header_flags(target)),
+            *([pool.submit(_compile_emulator)] if target is Target.EMU else []),
+        ]
+        return [job.result() for job in jobs]
 
 
 def fortran_sources() -> list[Path]:
@@ -92,7 +93,7 @@ def runtime_library(target: Target) -> Path:
 
 def emulator_library() -> Path:
     """The emulator alone, as a shared library."""
-    return link_shared([_compile_source(_EMULATOR, Target.EMU)], link_flags(Target.EMU))
+    return link_shared([_compile_emulator()], link_flags(Target.EMU))
 
 
 def kernel_library(

@@ -15,6 +15,7 @@ _MOST_FILES = 40
 _WORDS = (b"concurrent", b"$acc", b"openacc", b"omp_lib", b"f2gpu", b"/**/", b"\0")
 _OMP_DEVICE_WORDS = (b"target", b"requires")
 _INCLUDE = rb"""(?im)^[ \t#]*include[ \t]*(?:["'<]([^"'>\n]+)|\w)"""
+_FREE_CONTINUATION = rb"(?i)&(?:![^\n]*)?\n(?:(?:!(?!\$)[^\n]*)?\n)*(?:!\$(?:omp|acc)?)?&?"
 _MODULE = rb"[\n;]\d*(?:sub)?module(?!procedure)"
 _USE = rb"[\n;]\d*use(?:,non_intrinsic)?(?:::)?(\w+)"
 
@@ -61,13 +62,14 @@ def _texts_of(path: str, folders: list[str]) -> list[bytes] | None:
 
 
 def _squeezed(text: bytes, width: int | None) -> bytes:
-    """Continuation lines joined and blanks removed. `width` is None for free form."""
+    """The text without blanks, twice: continuation lines joined, and as they are.
+
+    Joining can be fooled by a comment or a string. `width` is None for free form.
+    """
     text = text.removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"")
     if width is None:
-        joined = re.sub(
-            rb"&(?:![^\n]*)?\n(?:(?:![^\n]*)?\n)*&", b"", text.translate(None, b" \t\f")
-        )
-        return joined.replace(b"&\n", b"") + b"\n" + text if b"!$" in text else joined
+        text = text.translate(None, b" \t\f")
+        return re.sub(_FREE_CONTINUATION, b"", text) + b"\n" + text
     lines = (line[: width or None] for line in text.split(b"\n"))
     code = b"\n".join(line.partition(b"!")[0] for line in lines if line[:1] not in b"cC*")
     joined = re.sub(rb"\s*\n(?: {5}[^ 0\n]|\t[1-9])", b"", code)
