@@ -254,13 +254,9 @@ class Expressions:
             case "dim":
                 return call(name, type_, 2 * bound, first, second)
         base = within(first, 10 if type_.kind == 1 else 150)
-        return made_of(
-            f"{base.at(Binding.PRIMARY)}**{literal(2, type_ if type_.category == 'integer' else INT4)}",
-            type_,
-            base.bound**2,
-            base,
-            binding=Binding.POWER,
-        )
+        two = literal(2, type_ if type_.category == "integer" else INT4)
+        text = f"{base.at(Binding.PRIMARY)}**{two}"
+        return made_of(text, type_, base.bound**2, base, binding=Binding.POWER)
 
     SHARED = ("abs", "negate", "max", "min", "mod", "modulo", "sign", "dim", "square")
 

@@ -9,6 +9,7 @@
 #include "memory.hpp"
 #include "races.hpp"
 #include "report.hpp"
+#include "staleness.hpp"
 
 namespace f2gpu::emu {
 
@@ -96,6 +97,13 @@ static KernelMemory& kernel_memory = immortal<KernelMemory>();
         "use COPYIN or COPY in place of CREATE or COPYOUT, or UPDATE DEVICE first"});
 }
 
+[[noreturn, gnu::cold]] inline void fail_stale(const Access& access) {
+  fail({"stale-data", access.code,
+        describe(access.address) + " is read, but the host has changed it and the new value was "
+                                   "never sent to the device",
+        "", "put UPDATE DEVICE, or TARGET UPDATE TO, after the host's assignment"});
+}
+
 // An atomic on a narrow type works on the whole word around it.
 inline bool is_allocated(const Access& access) {
   Address last = access.atomic ? (access.address + access.bytes - 1) / 4 * 4
@@ -127,9 +135,10 @@ inline void check_device(const Access& access) {
   if (!is_allocated(access)) fail_address(access);
   if (now.checks == Checks::none) return;
   bool written = record(access, [](Address address) -> Page& { return arena.page_of(address); });
-  if (now.checks == Checks::all && !access.writes && !written &&
-      is_poisoned(access.address, access.bytes))
-    fail_unwritten(access, false);
+  if (now.checks != Checks::all) return;
+  if (access.writes) return host_copies.note_write(access.address, access.bytes);
+  if (!written && is_poisoned(access.address, access.bytes)) fail_unwritten(access, false);
+  if (host_copies.is_stale(access.address, access.bytes)) fail_stale(access);
 }
 
 inline void check_shared(const Access& access) {

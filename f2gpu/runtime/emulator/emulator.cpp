@@ -88,6 +88,12 @@ const char* check_range(const void* address, long long bytes) {
                                        " bytes does not lie within one device allocation");
 }
 
+void note_transfer(Address to, Address from, size_t bytes) {
+  if (setting("F2GPU_EMU_CHECK", "") != "all") return;
+  if (arena.holds(to)) return host_copies.note_upload(to, from, bytes);
+  if (arena.holds(from)) host_copies.note_download(from, to, bytes);
+}
+
 }  // namespace
 
 void bad_subscript(const char* name, int dimension, long long subscript, long long lower,
@@ -155,6 +161,7 @@ void* f2gpu_emu_allocate(long long bytes) {
 
 void f2gpu_emu_free(void* address) {
   Lock lock(device_mutex);
+  host_copies.forget(Address(address));
   allocator.free(Address(address));
 }
 
@@ -166,6 +173,7 @@ const char* f2gpu_emu_copy(void* to, const void* from, long long bytes) {
   if (const char* fault = check_range(to, bytes)) return fault;
   if (const char* fault = check_range(from, bytes)) return fault;
   memmove(to, from, bytes);
+  note_transfer(Address(to), Address(from), bytes);
   return nullptr;
 }
 
@@ -175,6 +183,13 @@ const char* f2gpu_emu_fill(void* to, int byte, long long bytes) {
   if (const char* fault = check_range(to, bytes)) return fault;
   memset(to, byte, bytes);
   return nullptr;
+}
+
+void f2gpu_emu_watch(const void* device, const void* host, long long bytes) {
+  Lock lock(device_mutex);
+  if (!device) return host_copies.stop_watching();
+  if (setting("F2GPU_EMU_CHECK", "") == "all" && allocator.holds(Address(device), bytes))
+    host_copies.watch(Address(device), Address(host), bytes);
 }
 
 void f2gpu_emu_allow_host_memory(int allowed) {

@@ -40,6 +40,10 @@ const char* f2gpu_emu_fill(void* to, int byte, long long bytes);
 const char* f2gpu_emu_launch(f2gpu_emu_entry entry, const char* name, const unsigned* grid,
                              const unsigned* block, void** arguments, f2gpu_emu_counts* counts);
 
+// Says where the host's copy of some device memory lies, so that with F2GPU_EMU_CHECK=all a read of
+// a value that the host has changed since is a fault. A null `device` ends all watching.
+void f2gpu_emu_watch(const void* device, const void* host, long long bytes);
+
 // Lets kernels use host addresses, as with unified memory. Those accesses are not checked.
 void f2gpu_emu_allow_host_memory(int allowed);
 }
