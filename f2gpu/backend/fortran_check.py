@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from f2gpu.backend.fortran_data import _quoted as quoted
-from f2gpu.ir.expression_printer import format_expr
 from f2gpu.ir.expressions import Ref, root_of
 from f2gpu.ir.node import Node, Span
 from f2gpu.ir.offload import LiveIn, Offload
+from f2gpu.ir.printer import format_expr
 from f2gpu.ir.statements import (
     Assign,
     Atomic,
