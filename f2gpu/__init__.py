@@ -1,1 +1,41 @@
 """Translate Fortran DO CONCURRENT loops and OpenACC regions into GPU kernels."""
+
+# The compiler wrapper starts for each file of a build, so nothing is imported until it is used.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from f2gpu.driver.load import load, loads
+    from f2gpu.ir.diagnostics import SourceError
+    from f2gpu.runtime.counters import stats
+    from f2gpu.runtime.errors import FortranError, FortranStop, NotTranslated
+    from f2gpu.toolchain.process import ToolError
+
+__all__ = [
+    "FortranError",
+    "FortranStop",
+    "NotTranslated",
+    "SourceError",
+    "ToolError",
+    "load",
+    "loads",
+    "stats",
+]
+
+_HOMES = {
+    "load": "driver.load",
+    "loads": "driver.load",
+    "stats": "runtime.counters",
+    "SourceError": "ir.diagnostics",
+    "ToolError": "toolchain.process",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'f2gpu' has no attribute '{name}'")
+    from importlib import import_module
+
+    return getattr(import_module(f"f2gpu.{_HOMES.get(name, 'runtime.errors')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

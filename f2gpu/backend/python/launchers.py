@@ -1,0 +1,151 @@
+"""An offload as a Python function, and the call that hands it the host's variables."""
+
+from f2gpu.backend.python.control import Control, zero
+from f2gpu.backend.python.expressions import Expressions, Package
+from f2gpu.backend.python.names import (
+    Lines,
+    call,
+    docstring,
+    flags,
+    indent,
+    literal,
+    long_call,
+    place,
+    sequence,
+)
+from f2gpu.ir.expressions import Intrinsic, Ref
+from f2gpu.ir.offload import Geometry, Kernel, Launch, LiveIn, Offload, Passing, TableLevel
+from f2gpu.ir.statements import RegionKind, Statement
+from f2gpu.ir.traverse import find, variables_in
+from f2gpu.ir.variables import Storage, Var
+
+
+def launcher_name(package: Package, offload: Offload) -> str:
+    return package.names.of(("launcher", offload.name), f"_{offload.name}")
+
+
+def _kernel_name(package: Package, kernel: Kernel) -> str:
+    return package.names.of(("kernel", kernel.name), f"_{kernel.name}_kernel")
+
+
+def _is_on_host(offload: Offload) -> bool:
+    return offload.regions[0].kind is RegionKind.HOST
+
+
+def _define_kernel(package: Package, kernel: Kernel, file: str, counted: bool) -> Lines:
+    parameters = [
+        f"_rt.value({package.statics.element(item.var.type, kernel.span)})"
+        if item.by_value
+        else f"_rt.{'writes' if item.written else 'reads'}({item.var.rank})"
+        for item in kernel.parameters
+    ]
+    options = flags(serial=kernel.serial, may_stop=kernel.may_stop)
+    options += [] if counted else ["counted=False"]
+    arguments = [file, literal(kernel.name), literal(place(kernel.span)), sequence(parameters)]
+    return long_call(f"{_kernel_name(package, kernel)} = _rt.Kernel", [*arguments, *options])
+
+
+class _LauncherExpressions(Expressions):
+    """A live-in may be the host's own variable, but here it is only what was passed."""
+
+    def __init__(self, package: Package, offload: Offload) -> None:
+        super().__init__(package, wraps=False)
+        self.span = offload.span
+        self._passing = {item.var: item.passing for item in offload.live_ins}
+
+    def name(self, var: Var) -> str:
+        return self.local(var) if var in self._passing else super().name(var)
+
+    def is_stored(self, var: Var) -> bool:
+        if var in self._passing:
+            return self._passing[var] is not Passing.VALUE
+        return var.storage in (Storage.DEVICE, Storage.CONSTANT)
+
+
+class _Launcher(Control):
+    def __init__(self, package: Package, offload: Offload) -> None:
+        super().__init__(_LauncherExpressions(package, offload))
+        self._on_host = _is_on_host(offload)
+
+    def statement(self, statement: Statement) -> Lines:
+        if not isinstance(statement, Launch):
+            return super().statement(statement)
+        kernel = _kernel_name(self.expressions.package, statement.kernel)
+        arguments = [
+            (self.expressions.value if item.by_value else self.expressions.array)(Ref(item.var))
+            for item in statement.kernel.parameters
+        ]
+        on_cpu = long_call(f"{kernel}.run", arguments)
+        if self._on_host or statement.geometry is None:
+            return on_cpu
+        on_device = self.body(statement.geometry.setup)
+        on_device += long_call(f"{kernel}.launch", arguments + self._shape(statement.geometry))
+        return ["if _device is None:", *indent(on_cpu), "else:", *indent(on_device)]
+
+    def _shape(self, geometry: Geometry) -> list[str]:
+        value = self.expressions.value
+        sizes = {"grid": geometry.grid, "block": geometry.block}
+        scratch = {"thread": geometry.thread_scratch, "block": geometry.block_scratch}
+        return [
+            *(f"{name}={sequence([*map(value, size)])}" for name, size in sizes.items()),
+            *(f"{name}_scratch={value(size)}" for name, size in scratch.items() if size),
+        ]
+
+    def spared_copies(self, offload: Offload) -> Lines:
+        expressions, lines = self.expressions, []
+        shared = [item for item in offload.live_ins if item.passing is not Passing.VALUE]
+        for item in shared:
+            footprint = [bounds for bounds in item.footprint if bounds]
+            if item.overwritten and not item.levels and 0 < len(footprint) == item.var.rank:
+                others = (expressions.name(other.var) for other in shared if other is not item)
+                covered = sequence(expressions.bounds(footprint))
+                lines.append(call("_rt.overwrites", expressions.name(item.var), covered, *others))
+        return ["if _device is not None:", *indent(lines)] if lines else []
+
+
+def define_launcher(package: Package, offload: Offload, file: str) -> Lines:
+    """Its kernels and its function. `file` is the runtime's object for their source."""
+    printer = _Launcher(package, offload)
+    parameters = [printer.expressions.name(item.var) for item in offload.live_ins]
+    kernels = {launch.kernel.name: launch.kernel for launch in find(offload.body, Launch)}
+    lines: Lines = []
+    for kernel in kernels.values():
+        lines += _define_kernel(package, kernel, file, counted=not _is_on_host(offload))
+    body = docstring("\n".join(f"{place(r.span)}  {r.span.text[:80]}" for r in offload.regions))
+    body += printer.spared_copies(offload) + printer.function_body(offload.body)
+    return [
+        *lines,
+        "",
+        "",
+        f"def {call(launcher_name(package, offload), *parameters)}:",
+        *indent(body),
+    ]
+
+
+def live_in_argument(expressions: Expressions, item: LiveIn) -> str:
+    """What is missing is passed as zero or as an array that is not allocated."""
+    source = item.source
+    if item.passing is Passing.VALUE:
+        text, missing = expressions.value(source), zero(source.type)
+    else:
+        text = _table(expressions, item, item.levels) if item.levels else expressions.target(source)
+        missing = f"_rt.unallocated(_rt.int1, {item.var.rank})"
+    is_sure = isinstance(source, Ref) and not (
+        item.passing is Passing.VALUE and source.var.may_be_absent
+    )
+    if isinstance(source, Intrinsic) and source.name == "present":
+        return text
+    if not is_sure:
+        text = f"_rt.reach(lambda: {text}, {missing})"
+    absences = [f"{expressions.name(var)} is None" for var in variables_in(source) if var.optional]
+    return f"{missing} if {' or '.join(absences)} else {text}" if absences else text
+
+
+def _table(expressions: Expressions, item: LiveIn, levels: tuple[TableLevel, ...]) -> str:
+    if not levels:
+        return expressions.array(item.source)
+    level, inner = levels[0], levels[1:]
+    rank = inner[0].array.rank if inner else item.source.rank
+    indices = ", ".join(map(expressions.name, level.indices))
+    entry = f"lambda {indices}: {_table(expressions, item, inner)}"
+    return call("_rt.Table", expressions.array(level.array), str(rank), entry)

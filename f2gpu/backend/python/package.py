@@ -1,0 +1,208 @@
+"""Puts a package's parts together, leaving out what has no translation."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+
+from f2gpu.backend.python.entries import Entry
+from f2gpu.backend.python.expressions import Expressions, Package
+from f2gpu.backend.python.launchers import define_launcher
+from f2gpu.backend.python.names import Lines, Names, call, flags, literal, place
+from f2gpu.backend.python.procedures import Regions, define_procedure
+from f2gpu.backend.python.statics import Statics, unsupported
+from f2gpu.backend.python.usage import Usage, host_nodes
+from f2gpu.backend.templates import render
+from f2gpu.ir.diagnostics import Diagnostic, Unsupported
+from f2gpu.ir.effects import Effects
+from f2gpu.ir.expressions import Call, Const
+from f2gpu.ir.host_code import HostCode
+from f2gpu.ir.offload import Translation
+from f2gpu.ir.program import Module, Procedure, Program
+from f2gpu.ir.statements import Body, CallStatement, Do, Region, RegionKind, While
+from f2gpu.ir.types import Character
+from f2gpu.ir.variables import Storage, Var
+
+# Must equal the runtime's, which refuses a package that was written for another.
+INTERFACE_VERSION = 1
+
+_RESERVED = ("_rt", "_f", "_library", "_device", "_call", "_result", "_jump", "__library__")
+
+
+def render_python(
+    program: Program, host: HostCode, translation: Translation, host_translation: Translation
+) -> str:
+    """`translation` covers the source's regions, and `host_translation` those of `host`."""
+    return _PackageWriter(program, host, translation, host_translation).text()
+
+
+def _reason(diagnostic: Diagnostic) -> str:
+    return f"{place(diagnostic.span)}: {diagnostic.text} [{diagnostic.code}]"
+
+
+def _callees(body: Body) -> list[str]:
+    calls = (item for item in host_nodes(body) if isinstance(item, Call | CallStatement))
+    return list(dict.fromkeys(item.procedure for item in calls))
+
+
+class _PackageWriter:
+    def __init__(
+        self, program: Program, host: HostCode, own: Translation, added: Translation
+    ) -> None:
+        self._program, self._procedures = program, host.procedures
+        files = {"_library.kernels": own.offloads, "_library.host_kernels": added.offloads}
+        self._files = {offload.name: file for file, items in files.items() for offload in items}
+        offloads = {
+            r.name: item for items in files.values() for item in items for r in item.regions
+        }
+        self._regions = Regions(offloads, host.device_twins)
+        names = Names(_RESERVED)
+        usage = Usage(host, offloads)
+        self._package = Package(
+            names, Statics(names), usage, host.procedures, Effects(program.procedures)
+        )
+        self._nested: dict[str, list[str]] = defaultdict(list)
+        for key in host.procedures:
+            if (parent := key.rpartition("::")[0]) in host.procedures:
+                self._nested[parent].append(key)
+        self._failures: dict[str, Diagnostic] = {}
+        self._entries: dict[str, tuple[Entry, Lines]] = {}
+
+    def text(self) -> str:
+        functions = self._functions()
+        modules = {module.name: self._members(module) for module in self._program.modules}
+        return render(
+            "python_host.py.j2",
+            version=INTERFACE_VERSION,
+            types=self._package.statics.types,
+            variables=self._package.statics.variables,
+            functions=functions,
+            entries=[lines for _, lines in self._entries.values()],
+            modules={literal(name): members for name, members in modules.items()},
+        )
+
+    def _family(self, key: str) -> list[Procedure]:
+        inner = (member for child in self._nested.get(key, []) for member in self._family(child))
+        return [self._procedures[key], *inner]
+
+    def _functions(self) -> list[Lines]:
+        outermost = [
+            key for key in self._procedures if key.rpartition("::")[0] not in self._procedures
+        ]
+        defined: dict[str, list[Lines]] = {}
+        for key in outermost:
+            try:
+                defined[key] = self._function(key)
+            except Unsupported as error:
+                self._failures[key] = error.diagnostic
+        callees = {key: [c for p in self._family(key) for c in _callees(p.body)] for key in defined}
+        while failing := {
+            key: self._failures[callee]
+            for key in defined.keys() - self._failures.keys()
+            for callee in callees[key]
+            if callee in self._failures
+        }:
+            self._failures |= failing
+        return [
+            part for key, parts in defined.items() if key not in self._failures for part in parts
+        ]
+
+    def _function(self, key: str) -> list[Lines]:
+        """A procedure's launchers, and then itself."""
+        procedure = self._procedures[key]
+        lines = define_procedure(Expressions(self._package), procedure, self._regions, self._nested)
+        try:
+            compile("\n".join(lines), key, "exec")
+        except (SyntaxError, RecursionError, MemoryError) as error:
+            raise unsupported(procedure.span, f"way to write this procedure ({error})") from None
+        nodes = (item for member in self._family(key) for item in host_nodes(member.body))
+        names = [item.name for item in nodes if isinstance(item, Region)]
+        names += [twin for name in names if (twin := self._regions.device_twins.get(name))]
+        offloads = {o.name: o for name in names if (o := self._regions.offloads.get(name))}
+        return [
+            *(define_launcher(self._package, o, self._files[o.name]) for o in offloads.values()),
+            lines,
+        ]
+
+    def _launches_in(
+        self, body: Body, seen: frozenset[str] = frozenset(), looped: bool = False
+    ) -> bool:
+        """Whether a host loop launches kernels."""
+        for item in host_nodes(body):
+            if looped and isinstance(item, Region) and item.kind is not RegionKind.HOST:
+                return True
+            if (
+                not looped
+                and isinstance(item, Do | While)
+                and self._launches_in(item.body, looped=True)
+            ):
+                return True
+        callees = [key for key in _callees(body) if key not in seen]
+        seen = seen.union(callees)
+        return any(self._launches_in(self._procedures[key].body, seen, looped) for key in callees)
+
+    def _entry(self, key: str) -> Entry:
+        if failure := self._failures.get(key):
+            raise Unsupported(failure.code, failure.span, failure.text, failure.fix)
+        if key not in self._entries:
+            entry = Entry(self._package, self._program.procedures[key])
+            repeats_kernels = self._launches_in(self._procedures[key].body)
+            self._entries[key] = entry, entry.definition(repeats_kernels)
+        return self._entries[key][0]
+
+    def _procedure(self, key: str) -> str:
+        try:
+            return self._entry(key).name
+        except Unsupported as error:
+            name = self._procedures[key].name
+            return call("_rt.untranslated", literal(name), literal(_reason(error.diagnostic)))
+
+    def _generic(self, name: str, keys: tuple[str, ...]) -> str:
+        specifics, failure = [], None
+        for key in keys:
+            try:
+                dummies = Entry(self._package, self._program.procedures[key]).dummies_for_dispatch()
+                specifics.append(call("_rt.Specific", self._procedure(key), dummies))
+            except Unsupported as error:
+                failure = error
+        if failure and not specifics:
+            raise failure
+        return call("_rt.generic", literal(name), *specifics)
+
+    def _variable(self, var: Var) -> str:
+        name = self._package.statics.variable(var)
+        if var.storage is Storage.CONSTANT:
+            return f"_rt.constant({name})"
+        return call("_rt.Variable", name, *flags(resizable=var.allocatable or var.pointer))
+
+    def _members(self, module: Module) -> Mapping[str, str]:
+        statics = self._package.statics
+        members = {name: _unavailable(name, why) for name, why in module.skipped}
+
+        def add(name: str, spell: Callable[..., str], *arguments: object) -> None:
+            try:
+                members[name] = spell(*arguments)
+            except Unsupported as error:
+                members[name] = _unavailable(name, error.diagnostic)
+
+        for constant in module.constants:
+            add(constant.name, _constant, constant)
+        for var in module.variables:
+            add(var.name, self._variable, var)
+        for key in module.procedures:
+            add(self._procedures[key].name, self._procedure, key)
+        for type_ in module.types:
+            add(
+                type_.name, lambda item: f"_rt.DerivedType({statics.element(item)}, _device)", type_
+            )
+        for name, keys in module.generics:
+            if name.isidentifier() and not any(type_.name == name for type_ in module.types):
+                add(name, self._generic, name, keys)
+        return {literal(name): text for name, text in members.items()}
+
+
+def _constant(constant: Const) -> str:
+    text = literal(constant.value)
+    return f"_rt.user_text({text})" if isinstance(constant.type, Character) else text
+
+
+def _unavailable(name: str, why: Diagnostic) -> str:
+    return call("_rt.Unavailable", literal(f"'{name}' cannot be used from Python: {_reason(why)}"))

@@ -1,0 +1,258 @@
+"""A procedure as a Python function with Fortran's own calling rules."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from f2gpu.backend.python.control import Control, used_outside_own_loops
+from f2gpu.backend.python.expressions import Expressions
+from f2gpu.backend.python.launchers import launcher_name, live_in_argument
+from f2gpu.backend.python.names import Lines, call, flags, indent, literal, long_call, place
+from f2gpu.backend.python.statics import unsupported
+from f2gpu.backend.python.subscripts import subscript_checks
+from f2gpu.backend.python.usage import STATIC, host_nodes
+from f2gpu.ir.diagnostics import Unsupported
+from f2gpu.ir.expressions import Expr, Intrinsic, Member, Ref, root_of
+from f2gpu.ir.host_code import REALLOCATE
+from f2gpu.ir.offload import Launch, Offload, Passing
+from f2gpu.ir.program import Procedure
+from f2gpu.ir.statements import (
+    Allocate,
+    Assign,
+    Associate,
+    CallStatement,
+    Deallocate,
+    Declare,
+    Do,
+    IntrinsicCall,
+    Opaque,
+    PointerAssign,
+    Print,
+    Region,
+    Return,
+    Statement,
+    Stop,
+)
+from f2gpu.ir.traverse import find
+from f2gpu.ir.types import Character, Derived, Scalar
+from f2gpu.ir.variables import Form, Intent, Storage, Var
+
+
+@dataclass(frozen=True)
+class Regions:
+    offloads: Mapping[str, Offload]  # by the name of each of their regions
+    device_twins: Mapping[str, str]
+
+
+def define_procedure(
+    expressions: Expressions,
+    procedure: Procedure,
+    regions: Regions,
+    nested: Mapping[str, list[str]],
+) -> Lines:
+    """With the procedures that it contains, whose keys `nested` lists under its own."""
+    package = expressions.package
+    dummies = [expressions.name(var) for var in procedure.dummies]
+    inner = [package.procedures[key] for key in nested.get(procedure.key, [])]
+    seen = used_outside_own_loops(procedure.body)
+    seen.update(var for other in inner for var in used_outside_own_loops(other.body))
+    declared = {item.var for item in host_nodes(procedure.body) if isinstance(item, Declare)}
+    dead = frozenset(
+        var for var in declared - seen - {procedure.result} if var.storage is Storage.LOCAL
+    )
+    printer = _Procedure(expressions, procedure, regions, dead)
+    lines = printer.outer_assignments(declared)
+    for other in inner:
+        lines += [*define_procedure(expressions, other, regions, nested), ""]
+    expressions.span = procedure.span
+    lines += [line for dummy in procedure.dummies for line in printer.receive(dummy)]
+    ending = (Return(),) if procedure.result else ()
+    lines += printer.function_body(procedure.body + ending)
+    header = f"def {call(package.function(procedure.key), *dummies)}:"
+    return [header, *indent(lines)]
+
+
+def _if_present(expressions: Expressions, var: Var, lines: Lines) -> Lines:
+    return (
+        [f"if {expressions.name(var)} is not None:", *indent(lines)]
+        if var.optional and lines
+        else lines
+    )
+
+
+class _Procedure(Control):
+    def __init__(
+        self, expressions: Expressions, procedure: Procedure, regions: Regions, dead: frozenset[Var]
+    ) -> None:
+        super().__init__(expressions, dead)
+        self._procedure, self._regions = procedure, regions
+        self._usage = expressions.package.usage
+
+    def outer_assignments(self, declared: set[Var]) -> Lines:
+        nodes = list(host_nodes(self._procedure.body))
+        assigned = [root_of(item.target) for item in nodes if isinstance(item, Assign)]
+        assigned += [item.axis.index for item in nodes if isinstance(item, Do)]
+        statuses = (item.stat for item in nodes if isinstance(item, Allocate | Deallocate))
+        assigned += [root_of(status) for status in statuses if status]
+        names = [
+            self.expressions.name(var)
+            for var in dict.fromkeys(assigned)
+            if var and var not in declared and var not in self._procedure.dummies
+            if not self._usage.has_address(var)
+        ]
+        return [f"nonlocal {', '.join(names)}"] if names else []
+
+    def receive(self, dummy: Var) -> Lines:
+        """What happens to an argument on entry, apart from taking its bounds."""
+        name, lines = self.expressions.name(dummy), []
+        by_address = self._usage.is_passed_by_address(dummy)
+        if isinstance(dummy.type, Character) and dummy.type.length and not dummy.rank:
+            fitted = f"{self.expressions.element(dummy.type)}.fit({name})"
+            lines.append(
+                f"{name} = {f'{name}.substring(1, {dummy.type.length})' if by_address else fitted}"
+            )
+        if self._usage.has_address(dummy) and not by_address:
+            lines.append(f"{name} = {self.expressions.boxed(name, dummy.type)}")
+        elif dummy.value and by_address:
+            lines.append(f"{name} = {name}.copy()")
+        elif dummy.intent is Intent.OUT and dummy.allocatable:
+            lines.append(f"{name}.point_to(None)")
+        elif dummy.intent is Intent.OUT and isinstance(dummy.type, Derived) and not dummy.pointer:
+            lines.append(f"_rt.reset({name})")
+        return _if_present(self.expressions, dummy, lines)
+
+    def declare(self, statement: Declare) -> Lines:
+        var, expressions = statement.var, self.expressions
+        if var.storage in STATIC:
+            return []
+        if var not in self._procedure.dummies:
+            return super().declare(statement)
+        name = expressions.name(var)
+        if var.form is Form.DEFERRED or not var.rank:
+            return []
+        if var.form is Form.ASSUMED_SHAPE:
+            view = call(f"{name}.rebased", *(expressions.value(b.lower) for b in statement.bounds))
+        else:
+            element = (
+                f"{name}.element" if var.type == Character(None) else expressions.element(var.type)
+            )
+            view = call(f"{name}.shaped", element, *expressions.bounds(statement.bounds))
+        return _if_present(expressions, var, [f"{name} = {view}"])
+
+    def statement(self, statement: Statement) -> Lines:
+        expressions = self.expressions
+        match statement:
+            case Region(name):
+                return self._region(name)
+            case CallStatement(key, args):
+                return [expressions.call(key, args)]
+            case IntrinsicCall(name, args):
+                return [self._intrinsic_call(name, args)]
+            case Return():
+                return [self._return()]
+            case Associate(var, selector, body):
+                return [
+                    f"{expressions.name(var)} = {expressions.target(selector)}.alias()",
+                    *self.body(body),
+                ]
+            case PointerAssign():
+                return [
+                    f"{expressions.array(statement.pointer)}.point_to({self._pointee(statement)})"
+                ]
+            case Allocate() | Deallocate():
+                return [self._allocation(statement)]
+            case Print():
+                return self._print(statement)
+            case Stop(error, code):
+                given = expressions.value(code) if code else ""
+                return [
+                    call("_rt.stop", literal(place(expressions.span)), given, *flags(error=error))
+                ]
+            case Opaque(reason):
+                raise Unsupported(reason.code, reason.span, reason.text, reason.fix)
+        return super().statement(statement)
+
+    def _return(self) -> str:
+        result = self._procedure.result
+        if result is None:
+            return "return"
+        if result.rank or isinstance(result.type, Derived):
+            return f"return {self.expressions.array(Ref(result))}"
+        return f"return {self.expressions.value(Ref(result))}"
+
+    def _intrinsic_call(self, name: str, args: Sequence[Expr | None]) -> str:
+        expressions = self.expressions
+        if name == REALLOCATE:
+            array, *limits = (arg for arg in args if arg is not None)
+            texts = [expressions.value(limit) for limit in limits]
+            pairs = (f"({low}, {high})" for low, high in zip(texts[::2], texts[1::2], strict=True))
+            return call("_rt.reallocate", expressions.array(array), *pairs)
+        if name in ("move_alloc", "random_seed") and any(args[2:]):
+            raise unsupported(expressions.span, f"{name.upper()} with this argument")
+        given = args[:2] if name in ("move_alloc", "random_seed") else args
+        return call(f"_rt.{name}", *(expressions.array(arg) if arg else "None" for arg in given))
+
+    def _pointee(self, statement: PointerAssign) -> str:
+        expressions, target, bounds = self.expressions, statement.target, statement.bounds
+        if target is None or (isinstance(target, Intrinsic) and target.name == "null"):
+            return "None"
+        if not expressions.has_address(target) and not target.rank:
+            raise unsupported(expressions.span, "function that returns a pointer to a scalar")
+        if not bounds:
+            return expressions.target(target)
+        if bounds[0].upper is None:
+            return call(
+                f"{expressions.array(target)}.rebased",
+                *(expressions.value(b.lower) for b in bounds),
+            )
+        return call("_rt.remapped", expressions.array(target), *expressions.bounds(bounds))
+
+    def _allocation(self, statement: Allocate | Deallocate) -> str:
+        expressions, target = self.expressions, statement.target
+        arguments, function = [expressions.array(target)], "_rt.deallocate"
+        if isinstance(statement, Allocate):
+            is_pointer = (
+                target.component.pointer
+                if isinstance(target, Member)
+                else target.var.pointer
+                if isinstance(target, Ref)
+                else False
+            )
+            arguments += [*expressions.bounds(statement.bounds), *flags(pointer=is_pointer)]
+            function = "_rt.allocate"
+        text = call(function, *arguments, *flags(stat=statement.stat is not None))
+        return expressions.assignment(statement.stat, text) if statement.stat else text
+
+    def _print(self, statement: Print) -> Lines:
+        def item(expr: Expr) -> str:
+            if expr.rank or isinstance(expr.type, Derived):
+                return self.expressions.array(expr)
+            value = self.expressions.value(expr)
+            return f"({value}, {expr.type.kind})" if isinstance(expr.type, Scalar) else value
+
+        options = flags(to_error=statement.to_error) + (
+            [] if statement.advance else ["advance=False"]
+        )
+        return long_call(
+            "_rt.write", [literal(statement.format), *map(item, statement.items), *options]
+        )
+
+    def _region(self, name: str) -> Lines:
+        offload = self._regions.offloads[name]
+        if offload.regions[0].name != name:
+            return []  # fused into the one before
+        twin = self._regions.offloads.get(self._regions.device_twins.get(name, ""))
+        checks = subscript_checks(self.expressions, offload.regions)
+        if twin is None:
+            return [*checks, *self._launch(offload)]
+        arrays = [
+            live_in_argument(self.expressions, item)
+            for item in offload.live_ins
+            if item.passing is not Passing.VALUE and item.var.rank
+        ]
+        serial = all(launch.kernel.serial for launch in find(twin.body, Launch))
+        test = f"if _device is not None and {call('_rt.prefers_device', str(serial), *arrays)}:"
+        return [*checks, test, *indent(self._launch(twin)), "else:", *indent(self._launch(offload))]
+
+    def _launch(self, offload: Offload) -> Lines:
+        arguments = [live_in_argument(self.expressions, item) for item in offload.live_ins]
+        return long_call(launcher_name(self.expressions.package, offload), arguments)

@@ -1,0 +1,117 @@
+"""NVIDIA and AMD GPUs through CuPy, on its current device and stream and from its memory pool."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from f2gpu.runtime.binaries import compile_for_gpu
+from f2gpu.runtime.counters import Profile
+from f2gpu.runtime.device import Device, Entry, Memory, Size3, Strided
+from f2gpu.runtime.layout import Sizes
+from f2gpu.toolchain.process import ToolError
+from f2gpu.toolchain.targets import Target
+
+
+def _import_cupy(target: Target) -> Any:
+    extra = "f2gpu[rocm]" if target is Target.HIP else "f2gpu[cuda12] or f2gpu[cuda13]"
+    try:
+        import cupy
+    except ImportError as error:
+        raise ToolError(
+            f"the {target} target needs CuPy; install {extra}, or choose the cpu target"
+        ) from error
+    runtime = cupy.cuda.runtime
+    if runtime.is_hip != (target is Target.HIP):
+        raise ToolError(f"the installed CuPy is not built for {target}; install {extra}")
+    try:
+        count, reason = runtime.getDeviceCount(), "the driver reports none"
+    except runtime.CUDARuntimeError as error:
+        count, reason = 0, str(error)
+    if not count:
+        raise ToolError(f"no {target} device is usable ({reason}); choose the cpu or emu target")
+    return cupy
+
+
+class CupyDevice(Device):
+    def __init__(self, target: Target) -> None:
+        super().__init__()
+        self._target = target
+        self._cupy = _import_cupy(target)
+        self._cuda = self._cupy.cuda
+        self._runtime = self._cuda.runtime
+
+    def _stream(self) -> int:
+        return int(self._cuda.get_current_stream().ptr)
+
+    def current_queue(self) -> Hashable:
+        return self._runtime.getDevice(), self._stream()
+
+    def load(self, source: str) -> Callable[[str], Entry]:
+        # CuPy's own compilation would flush subnormal numbers to zero.
+        module = self._cupy.RawModule(path=str(compile_for_gpu(source, self._target)))
+        return lambda name: partial(self._launch, module.get_function(name))
+
+    @staticmethod
+    def _launch(
+        kernel: Any, grid: Size3, block: Size3, arguments: Sequence[bytes], _: Profile | None
+    ) -> None:
+        # CuPy passes a NumPy array of one element by value, whatever its dtype.
+        kernel(grid, block, tuple(np.frombuffer(data, f"V{len(data)}") for data in arguments))
+
+    def allocate(self, size: int) -> Memory:
+        pointer = self._cuda.alloc(max(size, 1))
+        return Memory(pointer.ptr, pointer)
+
+    def zero(self, address: int, size: int) -> None:
+        self._runtime.memsetAsync(address, 0, size, self._stream())
+
+    def upload(self, to: int, source: int, size: int) -> None:
+        runtime = self._runtime
+        runtime.memcpyAsync(to, source, size, runtime.memcpyHostToDevice, self._stream())
+        self.synchronize()  # a pinned source is read later, not staged
+
+    def download(self, to: int, source: int, size: int) -> None:
+        runtime = self._runtime
+        runtime.memcpyAsync(to, source, size, runtime.memcpyDeviceToHost, self._stream())
+        self.synchronize()
+
+    def copy(self, to: Strided, source: Strided, extent: Sizes, itemsize: int) -> None:
+        """CuPy has no structured arrays, so an element is a last axis of words."""
+        word = math.gcd(8, itemsize, to.address, source.address, *to.stride, *source.stride)
+
+        def words(place: Strided) -> Any:
+            span = sum(abs(step) * count for step, count in zip(place.stride, extent, strict=True))
+            memory = self._cuda.UnownedMemory(place.address, span + itemsize, self)
+            pointer = self._cuda.MemoryPointer(memory, 0)
+            shape, strides = (*extent, itemsize // word), (*place.stride, word)
+            return self._cupy.ndarray(shape, f"u{word}", pointer, strides)
+
+        self._cupy.copyto(words(to), words(source))
+
+    def synchronize(self) -> None:
+        self._cuda.get_current_stream().synchronize()
+
+    def describe(self, array: Any) -> tuple[dict[str, Any], object]:
+        if not isinstance(array, self._cupy.ndarray):
+            interface = getattr(array, "__cuda_array_interface__", None)
+            if interface is not None:
+                self._runtime.deviceSynchronize()  # not every producer names its stream
+                return interface, array
+            array = self._cupy.from_dlpack(array)
+        if array.size and array.device.id != self._runtime.getDevice():
+            raise TypeError(f"it is on device {array.device.id}, which is not the current one")
+        # CuPy for ROCm has no __cuda_array_interface__.
+        return {
+            "data": (array.data.ptr, False),
+            "shape": array.shape,
+            "strides": array.strides,
+            "typestr": array.dtype.str,
+            "descr": array.dtype.descr,
+        }, array
+
+    def hand_back(self, arrays: Sequence[object]) -> None:
+        if not all(isinstance(array, self._cupy.ndarray) for array in arrays):
+            self.synchronize()

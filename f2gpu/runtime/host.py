@@ -1,0 +1,52 @@
+"""Everything that generated Python uses, apart from the intrinsics."""
+
+# ruff: noqa: F401
+
+from f2gpu.runtime.actions import (
+    allocate,
+    associated,
+    call_with_copies,
+    conform,
+    cpu_time,
+    deallocate,
+    has_shape,
+    move_alloc,
+    overwrites,
+    random_number,
+    random_seed,
+    reach,
+    reallocate,
+    remapped,
+    require,
+    reset,
+    stop,
+    structure,
+    system_clock,
+)
+from f2gpu.runtime.arguments import Call, fit, infer
+from f2gpu.runtime.arrays import overlap, prefers_device, text_variable, unallocated, variable
+from f2gpu.runtime.elements import (
+    Component,
+    Derived,
+    character,
+    complex4,
+    complex8,
+    int1,
+    int2,
+    int4,
+    int8,
+    logical1,
+    logical2,
+    logical4,
+    logical8,
+    real4,
+    real8,
+    text_element,
+    user_text,
+)
+from f2gpu.runtime.generics import Dummy, Specific, generic
+from f2gpu.runtime.kernels import Kernel, reads, value, writes
+from f2gpu.runtime.library import Library, Unavailable, Variable, untranslated
+from f2gpu.runtime.output import write
+from f2gpu.runtime.tables import Table
+from f2gpu.runtime.variables import DerivedType, argument, constant, export
