@@ -74,7 +74,7 @@ def _guarded(guards: Sequence[str], statements: list[str]) -> list[str]:
     return statements
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     """Only characters that mean the same under every compiler flag and preprocessor."""
     safe = (c if c.isascii() and c.isprintable() and c not in "'\"\\&!" else "?" for c in text)
     return f"'{''.join(safe)[-100:]}'"
@@ -82,7 +82,7 @@ def _quoted(text: str) -> str:
 
 def _begin(directive: DataDirective) -> str:
     place = f"{PurePath(directive.span.file).name}:{directive.span.line}"
-    return f"call f2gpu_begin({_quoted(place)})"
+    return f"call f2gpu_begin({quoted(place)})"
 
 
 def _device_control(directive: DataDirective) -> list[str]:
@@ -138,4 +138,7 @@ def _map(designator: str, element: Type | None, how: list[str], name: str) -> st
         designator = f"f2gpu_object({designator})"
         how = how if element is not None and is_plain(element) else [*how, "holds_addresses"]
     mode = " + ".join(f"f2gpu_{word}" for word in how)
-    return f"call f2gpu_map({designator}, {mode}, {_quoted(name)})"
+    return f"call f2gpu_map({designator}, {mode}, {quoted(name)})"
+
+
+_quoted = quoted

@@ -13,13 +13,11 @@ from f2gpu.frontend.scopes import Construct, Item, Scope
 from f2gpu.frontend.statement import Kind, SourceStatement
 from f2gpu.ir.build import integer_value
 from f2gpu.ir.diagnostics import Diagnostics, SourceError, Unsupported
-from f2gpu.ir.directives import Action, DataDirective, DataItem, Motion
+from f2gpu.ir.directives import Action, DataDirective, DataItem
 from f2gpu.ir.expressions import Expr, Member, Ref, root_of
 from f2gpu.ir.statements import Body, Opaque, Region, RegionKind, Statement
 from f2gpu.ir.types import Category, has_category
-from f2gpu.ir.variables import Form, Storage, Var
-
-_LOOK_UPS = (Motion.PRESENT, Motion.NO_CREATE, Motion.DEVICEPTR, Motion.USE_DEVICE)
+from f2gpu.ir.variables import Storage, Var
 
 
 class Lowerer(Protocol):
@@ -150,23 +148,10 @@ class Operands:
         if root is not None and _is_constant(root):
             return []
         var = root.var if isinstance(root, Ref) else None
-        if var is not None and var.form is Form.ASSUMED_SIZE and not path[0][1]:
-            return [self._assumed_size(replace(item, name=name, var=var), var)]
-        expr = self._modelled(item.text)
+        expr = root if path == [(name, "")] else self._modelled(item.text)
         if expr is not None and root_of(expr) is None:
             raise self._invalid(f"'{item.text}' is not a variable")
         return [replace(item, name=name, var=var, expr=expr, guards=self._guards(path))]
-
-    def _assumed_size(self, item: DataItem, var: Var) -> DataItem:
-        """Its size is unknown, so it can only be looked up, by its first element."""
-        if item.motion not in _LOOK_UPS:
-            text = f"the size of the assumed-size array '{var.name}' is unknown"
-            raise SourceError("invalid-clause", self.at.span, text, "give the bounds of a section")
-        if item.motion is Motion.USE_DEVICE:
-            return replace(item, expr=Ref(var))
-        first = ", ".join(f"lbound({item.name}, {axis + 1})" for axis in range(var.rank))
-        guards = (f"present({item.name})",) if var.optional else ()
-        return replace(item, text=f"{item.name}({first})", expr=Ref(var), guards=guards)
 
     def _guards(self, path: list[tuple[str, str]]) -> tuple[str, ...]:
         guards, prefix = [], ""
