@@ -4,12 +4,14 @@ Without fused multiply-add every value is the same to the bit on any machine: re
 library may round differently are rounded again, far more coarsely.
 """
 
+import math
 import re
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from tests.generator.model import (
     COMPLEX8,
+    INT1,
     INT4,
     INT8,
     LOGICAL4,
@@ -116,7 +118,9 @@ class Expressions:
             "complex": (self.arithmetic, self.arithmetic, self.complex_function),
             "logical": (*[self.comparison] * 3, self.connective, self.connective),
         }[type_.category]
-        maker = self.unit.pick((*makers, *makers, self.choice, self.user_call, self.summary))
+        general = [self.choice, self.user_call, self.summary]
+        general += [self.rearrangement] * 2 * (0 < math.prod(self.shape) < 100 and bool(self.shape))
+        maker = self.unit.pick((*makers, *makers, *general))
         return maker(type_, depth - 1)
 
     def storable(self, type_, depth=2):
@@ -194,7 +198,7 @@ class Expressions:
     def section(self, place):
         """A part of the place with this shape, if it has one."""
         if len(place.free) == len(place.dims) and self.shape == tuple(d.extent for d in place.free):
-            return self.unit.pick((place.name, place.name, str(place)))
+            return place.name + place.component if self.unit.chance(0.7) else str(place)
         wanted, subscripts = list(self.shape), []
         for dim in place.free:
             fits = wanted and wanted[0] <= dim.extent
@@ -376,6 +380,33 @@ class Expressions:
         items = [value, *(replace(self, shape=()).leaf(type_) for _ in range(extent - 1))]
         bound = max(item.bound for item in items)
         return Value(f"[{', '.join(map(str, items))}]", type_, bound, is_array=True)
+
+    def shaped(self, type_, shape):
+        """A section with a shape, if any array has one."""
+        values = (replace(self, shape=shape).leaf(type_) for _ in range(4))
+        return next((value for value in values if value.is_array), None)
+
+    def rearrangement(self, type_, _depth):
+        """A transformational function whose result has this shape."""
+        first, *rest = self.shape
+        shift, inner = replace(self, shape=()).leaf(INT1), self.unit.random.randint(1, 3)
+        forms = [
+            (f"cshift({{}}, mod({shift}, 5_1), {len(self.shape)})", self.shape),
+            (f"eoshift({{}}, {inner - 2})", self.shape),
+            (f"reshape({{}}, {list(self.shape)})", (math.prod(self.shape),)),
+        ]
+        forms += [("transpose({})", self.shape[::-1])] * (len(rest) == 1)
+        forms += [(f"spread({{}}, 1, {first})", tuple(rest))] * bool(rest)
+        if type_.category == "integer" and type_.kind >= 4 and not rest:
+            forms += [("sum({}, 2)", (first, inner)), ("maxval({}, dim=1)", (inner, first))]
+            forms.append((f"matmul({{}}, {[2, -1, 1][:inner]})", (first, inner)))
+        form, shape = self.unit.pick(forms)
+        source = self.shaped(type_, shape)
+        if not source:
+            return self.leaf(type_)
+        source = within(source, type_.stored_limit)
+        growth = 4 if form.startswith(("sum", "matmul")) else 1
+        return Value(form.format(source), type_, growth * source.bound, is_array=True)
 
     def summary(self, type_, depth):
         """A scalar made from an array. Sums are of integers, so that their order is free."""

@@ -58,6 +58,7 @@ class Place:
     name: str
     type: Type
     dims: tuple[Range | str, ...] = ()
+    component: str = ""  # such as "%x", in an array of structures
 
     @property
     def free(self):
@@ -70,7 +71,8 @@ class Place:
         return replace(self, dims=dims)
 
     def __str__(self):
-        return f"{self.name}({', '.join(map(str, self.dims))})" if self.dims else self.name
+        subscripts = f"({', '.join(map(str, self.dims))})" if self.dims else ""
+        return self.name + subscripts + self.component
 
 
 @dataclass(frozen=True)

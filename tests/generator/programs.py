@@ -65,13 +65,18 @@ class Data:
     in_callee: list[str] = field(default_factory=list)
     setup: list[str] = field(default_factory=list)
     report: list[str] = field(default_factory=list)
+    contiguous: list[str] = field(default_factory=list)  # arrays that a data clause may name
     arguments: dict[str, str] = field(default_factory=dict)  # the actual for each dummy
 
     def add(self, place):
         ways = [self._module, self._dummy]
         if place.name[0] == "a":
             ways += [self._allocatable, self._component, self._assumed_shape, self._pointer]
-        place, actual = self.unit.pick(ways)(place)
+            ways.append(self._structures)
+        way = self.unit.pick(ways)
+        place, actual = way(place)
+        if re.search(r"\ba\d", place.name) and way not in (self._assumed_shape, self._pointer):
+            self.contiguous.append(place.name)
         self._fill(place, actual)
         self._show(place, actual)
         return place
@@ -89,6 +94,12 @@ class Data:
         self.components.append(f"{place.type}, allocatable :: {deferred(place)}")
         self.setup.append(f"allocate(state%{place})")
         return replace(place, name=f"state%{place.name}"), f"state%{place.name}"
+
+    def _structures(self, place):
+        name = place.name
+        parts = indented(["integer(2) :: tag", f"{place.type} :: x"])
+        self.in_module += [f"type {name}_type", *parts, "end type", f"type({name}_type) :: {place}"]
+        return replace(place, component="%x"), f"{name}%x"
 
     def _pointer(self, place):
         self.in_module.append(f"{place.type}, pointer :: {deferred(place)}")
@@ -166,7 +177,7 @@ def module(seed):
             scope = replace(scope, **{kind: (signature,)})
             procedures += lines
     variables = tuple(data.add(place) for place in random_variables(unit))
-    body = Regions(unit, replace(scope, variables=variables)).host_code()
+    body = Regions(unit, replace(scope, variables=variables)).host_code(data.contiguous)
     state = ["type fields", *indented(["integer :: unused", *data.components]), "end type"]
     work = [f"subroutine work({', '.join(data.arguments)})"]
     work += [*indented([*data.in_callee, *unit.declarations, *body]), "end"]

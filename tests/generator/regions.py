@@ -202,13 +202,20 @@ class Regions(Statements):
         text += f" collapse({len(loop.indices)})" + clause("private", loop.privates)
         return loop.framed([text + loop.reduction_clauses("reduction"), *loop.nest()])
 
-    def host_code(self):
-        """Regions with host statements between them, perhaps in a time loop."""
-        plain = Statements(self.unit, replace(self.scope, model="ordered"))
+    def host_code(self, mappable):
+        """Regions with host statements between them, perhaps in a time loop and a data region."""
+        mapped = [name for name in mappable if self.unit.chance(0.7)] * self.unit.chance(0.25)
         lines = self.region()
         if self.unit.chance(0.4):
-            lines += plain.statement(0) * self.unit.chance(0.6) + self.region()
-        if self.unit.chance(0.7):
-            return lines
-        step = self.unit.declare("k", INT4).name
-        return [f"do {step} = 1, 2", *indented(lines + plain.statement(0)), "end do"]
+            lines += self.host_statement(mapped) * self.unit.chance(0.6) + self.region()
+        if self.unit.chance(0.3):
+            step = self.unit.declare("k", INT4).name
+            lines = [f"do {step} = 1, 2", *indented(lines + self.host_statement(mapped)), "end do"]
+        return (
+            [f"!$acc data{clause('copy', mapped)}", *lines, "!$acc end data"] if mapped else lines
+        )
+
+    def host_statement(self, mapped):
+        lines = Statements(self.unit, replace(self.scope, model="ordered")).statement(0)
+        before, after = (f"!$acc update{clause(side, mapped)}" for side in ("self", "device"))
+        return [before, *lines, after] if mapped else lines
