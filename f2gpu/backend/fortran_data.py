@@ -139,6 +139,3 @@ def _map(designator: str, element: Type | None, how: list[str], name: str) -> st
         how = how if element is not None and is_plain(element) else [*how, "holds_addresses"]
     mode = " + ".join(f"f2gpu_{word}" for word in how)
     return f"call f2gpu_map({designator}, {mode}, {quoted(name)})"
-
-
-_quoted = quoted

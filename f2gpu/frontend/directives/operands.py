@@ -1,10 +1,12 @@
 """Resolving the variables and expressions that clauses hold."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from f2gpu.frontend.compact import leading_name, split
 from f2gpu.frontend.directives.layout import layout_of
@@ -12,12 +14,15 @@ from f2gpu.frontend.directives.syntax import path_of
 from f2gpu.frontend.scopes import Construct, Item, Scope
 from f2gpu.frontend.statement import Kind, SourceStatement
 from f2gpu.ir.build import integer_value
-from f2gpu.ir.diagnostics import Diagnostics, SourceError, Unsupported
+from f2gpu.ir.diagnostics import SourceError, Unsupported
 from f2gpu.ir.directives import Action, DataDirective, DataItem
 from f2gpu.ir.expressions import Expr, Member, Ref, root_of
 from f2gpu.ir.statements import Body, Opaque, Region, RegionKind, Statement
 from f2gpu.ir.types import Category, has_category
 from f2gpu.ir.variables import Storage, Var
+
+if TYPE_CHECKING:
+    from f2gpu.frontend.project import Project
 
 
 class Lowerer(Protocol):
@@ -30,7 +35,7 @@ class Lowerer(Protocol):
     def regions_only(self) -> bool: ...
 
     @property
-    def diagnostics(self) -> Diagnostics: ...
+    def project(self) -> Project: ...
 
     def expression(self, text: str, at: SourceStatement, /) -> Expr: ...
 
