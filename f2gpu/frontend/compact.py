@@ -8,11 +8,16 @@ import re
 NAME = r"[a-z][a-z0-9_$]*"
 GROUP = "\0"  # stands for a parenthesised group in a skeleton
 
+BRACKETED_OPERAND = re.compile(
+    rf"{NAME}{GROUP}*(?:%{NAME}{GROUP}*)*|(?:'[0-9a-f]*')?{GROUP}"
+)  # in a skeleton
+
 _STRING = re.compile(r"""'([^']*(?:''[^']*)*)'|"([^"]*(?:""[^"]*)*)\"""")
 _BLANKS = str.maketrans("", "", " \t\f\r\v")
-_MARKS = re.compile(r"[()\[\],:=%]")
+_MARKS = re.compile(r"[()\[\],:=%?/]")
 _BRACKETS = re.compile(r"[()\[\]]")
 _IDENTIFIER = re.compile(rf"'[0-9a-f]*'|\.[a-z]+\.|\d+\.?\d*[edq][+-]?\d+|({NAME})")
+_DOTTED = {".eq.": "==", ".ne.": "/=", ".lt.": "<", ".le.": "<=", ".gt.": ">", ".ge.": ">="}
 _ESCAPE = re.compile(r"\\([abfnrtv0\\])")
 _ESCAPED = dict(zip("abfnrtv0\\", "\a\b\f\n\r\t\v\0\\", strict=True))
 
@@ -55,7 +60,7 @@ def names_in(text: str) -> list[str]:
 
 
 def split(text: str, separator: str = ",") -> list[str]:
-    """Split at one of `, : = %` outside all brackets. Empty text has no parts."""
+    """Split at one of `, : = % ? /` outside all brackets. Empty text has no parts."""
     if not text:
         return []
     if "(" not in text and "[" not in text:
@@ -115,3 +120,12 @@ def keyword_value(text: str) -> tuple[str | None, str]:
     """Split `name=value`. The name is None for a positional item."""
     match = re.match(rf"({NAME})=(?![=>])", text)
     return (match[1], text[match.end() :]) if match else (None, text)
+
+
+def operator_spelling(operator: str) -> str:
+    return _DOTTED.get(operator, operator)
+
+
+def generic_name(text: str) -> str:
+    """A name, or a generic specification such as `operator(.eq.)`, in one spelling."""
+    return f"operator({operator_spelling(text[9:-1])})" if text.startswith("operator(") else text

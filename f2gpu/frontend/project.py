@@ -1,24 +1,221 @@
 """The front end's entry: source files in, a `Program` out."""
 
-from pathlib import Path
+from __future__ import annotations
 
+import hashlib
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from f2gpu.frontend import limits, summaries
+from f2gpu.frontend.compact import leading_name, split_double_colon
+from f2gpu.frontend.names import Names, submodule_parent
 from f2gpu.frontend.options import SourceOptions
 from f2gpu.frontend.reading import read_source
-from f2gpu.frontend.scopes import SourceFile
+from f2gpu.frontend.scopes import MODULES, PROCEDURES, Scope, ScopeKind, SourceFile
 from f2gpu.frontend.splitting import split_statements
+from f2gpu.frontend.statement import Kind, SourceStatement
 from f2gpu.frontend.structure import build_structure
 from f2gpu.ir.diagnostics import Diagnostics
 
+if TYPE_CHECKING:
+    from f2gpu.frontend.entities import Entities
+    from f2gpu.frontend.regions import RegionSite
+    from f2gpu.ir.directives import DataDirective
+    from f2gpu.ir.program import Program
+
+INTRINSIC_MODULES = frozenset(
+    {
+        "iso_fortran_env",
+        "iso_c_binding",
+        "ieee_exceptions",
+        "ieee_arithmetic",
+        "ieee_features",
+        "openacc_constants",
+    }
+)
+
+
+def _parse(path: Path, text: str | bytes | None, options: SourceOptions) -> SourceFile:
+    file = read_source(path, text, options)
+    file.statements = split_statements(file)
+    build_structure(file)
+    return file
+
+
+def _module_name(scope: Scope) -> str:
+    if scope.kind is ScopeKind.MODULE:
+        return scope.name
+    return f"{submodule_parent(scope).partition('@')[0]}@{scope.name}"
+
+
+def _body_key(scope: Scope) -> str | None:
+    """The key of the interface whose body this is, if it is an external or separate procedure."""
+    if scope.kind not in PROCEDURES:
+        return None
+    if scope.parent is None:
+        return scope.name
+    if scope.is_separate:
+        return f"{_module_name(scope.parent).partition('@')[0]}::{scope.name}"
+    return None
+
+
+def _may_reach_device(line: SourceStatement) -> bool:
+    if line.kind in (Kind.SUBROUTINE, Kind.FUNCTION):
+        return line.scope.is_separate  # its body is elsewhere
+    return line.kind in (Kind.ACC, Kind.DO_CONCURRENT) or (
+        line.kind is Kind.OMP and "target" in line.text.lower()
+    )
+
 
 class Project:
+    """Source files, and the summaries of the modules that they use.
+
+    A submodule goes by the name `module@submodule`. Lowering is imported only when it is needed,
+    since most files of a build hold no region.
+    """
+
     def __init__(self, options: SourceOptions, diagnostics: Diagnostics) -> None:
         self.options = options
         self.diagnostics = diagnostics
+        self.files: list[SourceFile] = []
+        self.names = Names(self.module)
+        self.sites: dict[str, RegionSite] = {}  # by the region's name
+        self.region_names: dict[SourceStatement, str] = {}  # by the region's first statement
+        self.directives: dict[SourceFile, list[tuple[SourceStatement, DataDirective]]] = {}
+        self.missing_bodies: set[str] = set()  # keys of procedures that are called but unseen
+        self._modules: dict[str, Scope | None] = {}
+        self._units: dict[str, Scope] = {}
+        self._bodies: dict[str, Scope] = {}
+        self._digests: dict[str, str] = {}
+        self._reaching: dict[str, bool] = {}
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.RECURSION_LIMIT))
 
     def add(
         self, path: Path, text: str | bytes | None = None, options: SourceOptions | None = None
     ) -> SourceFile:
-        file = read_source(path, text, options or self.options)
-        file.statements = split_statements(file)
-        build_structure(file)
+        """Read a file. `text` stands for its content, and `options` for the project's."""
+        file = _parse(path, text, options or self.options)
+        self.files.append(file)
+        self.names.forget_lookups()
+        self._register(file)
         return file
+
+    def _register(self, file: SourceFile) -> None:
+        for unit in file.all_units():
+            self._units[unit.key] = unit
+            if unit.kind in MODULES:
+                self._modules[_module_name(unit)] = unit
+                self._digests.pop(_module_name(unit), None)
+                self._reaching.pop(_module_name(unit), None)
+            elif key := _body_key(unit):
+                self._bodies[key] = unit
+        for unit in file.all_units():
+            self.names.mark_statement_functions(unit)
+
+    def program(self, files: Sequence[SourceFile], hosts: bool = False) -> Program:
+        """The regions of some files. With `hosts`, also their modules as Python shows them."""
+        from f2gpu.frontend.assembly import assemble
+
+        return assemble(self, files, hosts)
+
+    @cached_property
+    def entities(self) -> Entities:
+        from f2gpu.frontend.entities import Entities
+
+        return Entities(self)
+
+    def site_at(self, first: SourceStatement) -> RegionSite | None:
+        site = self.sites.get(self.region_names.get(first, ""))
+        return site if site and site.first is first else None
+
+    def data_directives(self, file: SourceFile) -> list[tuple[SourceStatement, DataDirective]]:
+        """Those outside regions, once `program` has covered the file."""
+        return self.directives.get(file, [])
+
+    def module(self, name: str) -> Scope | None:
+        if name not in self._modules:
+            self._modules[name] = None
+            self._load_module(name)
+        return self._modules[name]
+
+    def _load_module(self, name: str) -> None:
+        if name in INTRINSIC_MODULES:
+            file = _parse(Path(__file__).with_name("intrinsic_modules.f90"), None, SourceOptions())
+            for unit in file.units:
+                self._modules[unit.name] = self._modules.get(unit.name) or unit
+            return
+        for folder in (*self.options.module_dirs, *self.options.include_dirs):
+            if found := summaries.read_summary(folder / f"{name}{summaries.SUFFIX}", self.options):
+                self._register(found.module.file)
+                self._digests[name] = found.digest
+                self._reaching[name] = found.reaches_device
+                return
+
+    def scope_of(self, key: str) -> Scope | None:
+        """The unit with this key. For the key of an interface, the unit that holds its body."""
+        if "::" in key and key not in self._units:
+            self.module(key.partition("::")[0])
+        return self._bodies.get(key) or self._units.get(key)
+
+    def body_of(self, procedure: Scope) -> Scope | None:
+        """A procedure itself, or the one that an interface body describes."""
+        return self._bodies.get(procedure.key) if procedure.is_interface_body else procedure
+
+    def external(self, name: str) -> Scope | None:
+        return self._bodies.get(name)
+
+    def provided_bodies(self, file: SourceFile) -> list[str]:
+        """The keys under which `missing_bodies` would list this file's procedures."""
+        return [key for unit in file.all_units() if (key := _body_key(unit))]
+
+    def defined_modules(self, file: SourceFile) -> list[str]:
+        return [_module_name(unit) for unit in file.units if unit.kind in MODULES]
+
+    def used_modules(self, within: SourceFile | Scope) -> list[str]:
+        """Those named by USE or as a submodule's parent, apart from the intrinsic ones."""
+        names = [
+            submodule_parent(line.scope)
+            if line.kind is Kind.SUBMODULE
+            else leading_name(split_double_colon(line.rest)[1])[0]
+            for line in within.statements
+            if line.kind in (Kind.USE, Kind.SUBMODULE)
+        ]
+        return [name for name in dict.fromkeys(names) if name not in INTRINSIC_MODULES]
+
+    def dependencies(self) -> list[Path]:
+        """Every source and included file that was read."""
+        paths = (path for file in self.files for path in (file.path, *file.dependencies))
+        return list(dict.fromkeys(paths))
+
+    def digest(self, name: str) -> str:
+        """Changes with any statement of a module, or of a module that it uses."""
+        module = self.module(name)
+        if module is None:
+            return ""
+        if name not in self._digests:
+            self._digests[name] = ""  # ends a cycle of USE statements
+            parts = [str(module.file.options.kinds)]
+            parts += [f"{line.label} {line.name} {line.text}" for line in module.statements]
+            parts += map(self.digest, self.used_modules(module))
+            self._digests[name] = hashlib.sha256("\n".join(parts).encode()).hexdigest()[:32]
+        return self._digests[name]
+
+    def reaches_device(self, name: str) -> bool:
+        """Whether a module, or one that it uses, may hold a region or a data directive."""
+        module = self.module(name)
+        if module and name not in self._reaching:
+            self._reaching[name] = False  # ends a cycle of USE statements
+            self._reaching[name] = any(map(_may_reach_device, module.statements)) or any(
+                map(self.reaches_device, self.used_modules(module))
+            )
+        return self._reaching.get(name, False)
+
+    def summary(self, name: str) -> tuple[str, str]:
+        """The file name and the text of a module's summary."""
+        module = self.module(name)
+        assert module, name
+        text = summaries.summary_text(module, self.digest(name), self.reaches_device(name))
+        return f"{name}{summaries.SUFFIX}", text

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+from f2gpu.frontend.classify import parse_header
+from f2gpu.frontend.compact import split, take_group
 from f2gpu.frontend.options import SourceOptions
 from f2gpu.frontend.statement import Kind, SourceStatement
 from f2gpu.ir.variables import Var
@@ -101,8 +103,20 @@ class Scope:
         return next((scope.name for scope in self.outwards() if scope.kind in MODULES), "")
 
     @property
+    def is_interface_body(self) -> bool:
+        return self.parent is not None and self.parent.kind is ScopeKind.INTERFACE
+
+    @property
+    def is_separate(self) -> bool:
+        """Whether it is the interface or the body of a separate module procedure."""
+        header = parse_header(self.head.text) if self.head and self.kind in PROCEDURES else None
+        return "module" in header.prefixes if header else self.kind is ScopeKind.MODULE_PROCEDURE
+
+    @property
     def key(self) -> str:
         """Of its unit, as in `Procedure.key`."""
+        if self.is_interface_body:
+            return f"{self.module}::{self.name}" if self.is_separate else self.name
         names = [scope.name for scope in self.outwards() if scope.kind not in CONSTRUCTS]
         return "::".join(reversed(names))
 
@@ -158,3 +172,10 @@ def statements_of(items: Sequence[Item]) -> list[SourceStatement]:
         return []
     first = first_statement(items[0])
     return first.scope.file.statements[first.index : last_statement(items[-1]).index + 1]
+
+
+def association_list(scope: Scope) -> list[tuple[str, str]]:
+    """The names that ASSOCIATE, SELECT TYPE or SELECT RANK gives, each with its selector."""
+    assert scope.construct
+    items = split(take_group(scope.construct.head.rest)[0] or "")
+    return [(item.partition("=>")[0], item.rpartition("=>")[2]) for item in items]
