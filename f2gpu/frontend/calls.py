@@ -253,12 +253,12 @@ def defined_operation(here: Context, operator: str, operands: Sequence[Expr]) ->
         refuse_if_unseen(here, f"operator({operator})")
         if any(isinstance(value.type, Derived) and "ieee_" in value.type.key for value in operands):
             raise here.unsupported("a comparison of IEEE classes")
-    return choice and _as_function(here, choice)
+    return _as_function(here, choice) if choice else None
 
 
 def defined_assignment(here: Context, target: Expr, value: Expr) -> Statement | None:
     choice = _defined(here, "assignment(=)", (target, value))
-    return choice and _as_subroutine(here, choice)
+    return _as_subroutine(here, choice) if choice else None
 
 
 def _bound(here: Context, base: Expr, name: str, group: _Group) -> _Choice | None:
@@ -279,7 +279,7 @@ def _bound(here: Context, base: Expr, name: str, group: _Group) -> _Choice | Non
 def bound_function(here: Context, base: Expr, name: str, group: _Group) -> Expr | None:
     """None if the type has no such binding."""
     choice = _bound(here, base, name, group)
-    return choice and _as_function(here, choice)
+    return _as_function(here, choice) if choice else None
 
 
 def bound_call(here: Context, base: Expr, name: str, group: _Group) -> Statement:

@@ -120,8 +120,8 @@ class Constructs:
         return self._lowerer.body(arm.items)
 
     def _loop_body(self, construct: Construct) -> Body:
-        end = construct.end
-        return self._lowerer.body(construct.arms[0].items, end.label if end.kind is Kind.END else 0)
+        end, items = construct.end, construct.arms[0].items
+        return self._lowerer.body(items, 0 if items and items[-1] is end else end.label)
 
     def statement(self, statement: SourceStatement) -> Body:
         """Empty if it is a plain action."""
@@ -221,7 +221,9 @@ class Constructs:
             body,
             Origin.CONCURRENT,
             header.mask,
-            *(tuple(locality.lists[word]) for word in ("local", "local_init", "shared")),
+            local=tuple(locality.lists["local"]),
+            local_init=tuple(locality.lists["local_init"]),
+            shared=tuple(locality.lists["shared"]),
             reductions=tuple(locality.reductions),
             span=here.span,
         )

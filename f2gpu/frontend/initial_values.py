@@ -73,7 +73,8 @@ def _places(
 ) -> Iterator[tuple[str, int]]:
     """Each object is evaluated as if its variable were a constant that numbers its elements."""
     names = list(dict.fromkeys(_names(here, objects)))
-    stand_ins, places = [], []
+    stand_ins: list[Var] = []
+    places: list[tuple[str, int]] = []
     for name in names:
         dims = here.entities.declared_dims(here.scope, name)
         count = constant_size(dims)

@@ -149,7 +149,7 @@ def _trimmed(args: Sequence[Expr | None]) -> tuple[Expr | None, ...]:
 
 
 def _kind(here: Context, argument: Expr | None) -> int | None:
-    kind = argument and here.known_integer(argument)
+    kind = here.known_integer(argument) if argument else None
     if argument and kind is None:
         raise here.invalid("KIND must be a constant")
     return kind

@@ -32,7 +32,7 @@ def _openacc_constant(here: Context, name: str) -> Symbol | None:
     if here.names.missing_module(here.scope, name) not in ("openacc", "openacc_lib.h"):
         return None
     constants = here.project.module("openacc_constants")
-    return constants and here.names.find(constants, name)
+    return here.names.find(constants, name) if constants else None
 
 
 def refuse_if_unseen(here: Context, name: str, named_only: bool = False) -> None:

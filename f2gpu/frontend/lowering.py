@@ -84,7 +84,9 @@ class Lowerer:
         finally:
             self.in_region, self.regions_only = outside
 
-    def region(self, kind: RegionKind, body: Body, items: Sequence[Item], **fields: Any) -> Region:
+    def region(
+        self, kind: RegionKind, body: Body, items: Sequence[Item], /, **fields: Any
+    ) -> Region:
         first, last = first_statement(items[0]), last_statement(items[-1])
         for jump in jumps_in(body):
             text = (

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, field
 
-from f2gpu.frontend.compact import take_group
+from f2gpu.frontend.compact import NAME, take_group
 from f2gpu.frontend.declarations import Declaration, Table, Use, read_table
 from f2gpu.frontend.scopes import CONSTRUCTS, MODULES, Scope, ScopeKind, association_list
 from f2gpu.frontend.statement import Kind, SourceStatement
@@ -224,7 +224,7 @@ class Names:
             self.table(unit).declare(name, item).statement_function = item
 
     def _defines_function(self, unit: Scope, statement: SourceStatement) -> bool:
-        shape = re.match(r"([a-z][\w$]*)\((?:[a-z][\w$]*,?)*\)=", statement.rest)
+        shape = re.match(rf"({NAME})\((?:{NAME}(?:,{NAME})*)?\)=", statement.rest)
         if statement.kind is not Kind.ASSIGNMENT or not shape or unit.kind in CONSTRUCTS:
             return False
         symbol = self.find(unit, shape[1])

@@ -96,7 +96,9 @@ def _element(here: Context, array: Expr, name: str, group: _Group) -> Index:
 
 def _subscript(here: Context, tree: syntax.Tree | syntax.Range) -> Expr | Triplet:
     if isinstance(tree, syntax.Range):
-        parts = (part and here.integer(part) for part in (tree.start, tree.stop, tree.step))
+        parts = (
+            here.integer(part) if part else None for part in (tree.start, tree.stop, tree.step)
+        )
         triplet = Triplet(*parts)
         if integer_value(triplet.step) == 0:
             raise here.invalid("a section has a stride of zero")

@@ -144,7 +144,7 @@ def _result(expr: Expr, values: list[Any]) -> Any:
         case Unary(op):
             return -values[0] if op is UnaryOp.NEGATE else values[0]
         case Binary(op):
-            return _binary(op, *values, is_integer=has_category(expr.type, Category.INTEGER))
+            return _binary(op, values[0], values[1], has_category(expr.type, Category.INTEGER))
         case ComplexPart(_, imaginary):
             return values[0].imag if imaginary else values[0].real
         case Substring():
