@@ -1,0 +1,116 @@
+"""The guards of a residency plan as Fortran statements that call the runtime."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from f2gpu.backend.fortran_text import only_if, wrapped
+from f2gpu.ir.outline import (
+    ALL_DATA,
+    LENT_DATA,
+    SHARED_DATA,
+    Access,
+    Entity,
+    Mode,
+    Namespace,
+    Path,
+    Step,
+)
+from f2gpu.ir.residency import CopiedIfStrided, Guard, IfCopied, Trust
+
+USE_GUARDS = "use f2gpu_residency"
+LAST_POSITION = 62  # later dummies share this bit of a mask
+
+_ROUTINES = {
+    Mode.EXPOSE: "expose",
+    Mode.MOVE: "expose",
+    Mode.READ: "host_read",
+    Mode.WRITE: "host_write",
+    Mode.RELEASE: "hand_over",
+    Mode.LEND: "lend",
+    Mode.OVERWRITE: "host_overwrite",
+    Mode.FREE: "discard",
+    Mode.SHELTER: "shelter",
+    Mode.FETCH: "fetch",
+    Mode.SEND: "send",
+}
+
+
+def guard_statements(guards: Iterable[Guard], names: Namespace) -> list[str]:
+    return [statement for guard in guards for statement in _statements(guard, names)]
+
+
+def _statements(guard: Guard, names: Namespace) -> list[str]:
+    match guard:
+        case Trust(calls, copied):
+            mask = sum({1 << min(position, LAST_POSITION) for position in copied})
+            return [f"call f2gpu_trust({calls}_4, {mask}_8)"]
+        case CopiedIfStrided(path, position):
+            bit = min(position, LAST_POSITION)
+            return _along(path, names, lambda x: [f"call f2gpu_copied_if_strided({x}, {bit}_4)"])
+        case IfCopied(position, accesses):
+            condition = f"f2gpu_is_copy({min(position, LAST_POSITION)}_4)"
+            return only_if(condition, guard_statements(accesses, names))
+    if guard.root in (SHARED_DATA, ALL_DATA, LENT_DATA):
+        return [_sweep(guard.root, guard.mode)]
+    return _along(guard.path, names, lambda designator: _tell(guard, designator))
+
+
+def _sweep(extent: Entity, mode: Mode) -> str:
+    if extent is LENT_DATA:
+        return "call f2gpu_write_lent()"
+    verb = "read" if mode is Mode.READ else "hand_over"
+    return f"call f2gpu_{verb}_{'shared' if extent is SHARED_DATA else 'all'}()"
+
+
+def _tell(access: Access, designator: str) -> list[str]:
+    routine = f"f2gpu_{_ROUTINES[access.mode]}"
+    last = access.path[-1]
+    if not _needs_bytes(last.entity):
+        return [f"call {routine}({designator})"]
+    call = f"call {routine}(f2gpu_object({designator}))"
+    if last.entity.contiguous or last.subscripts is not None:
+        return [call]
+    otherwise = [] if access.mode is Mode.SHELTER else ["else", _sweep(ALL_DATA, access.mode)]
+    return only_if(f"is_contiguous({designator})", [call, *otherwise])
+
+
+def _needs_bytes(entity: Entity) -> bool:
+    """Compilers do not pass these as TYPE(*)."""
+    return entity.polymorphic or bool(entity.layout and entity.layout.has_procedures)
+
+
+def _along(path: Path, names: Namespace, action: Callable[[str], list[str]]) -> list[str]:
+    """Apply an action to everything on a path that exists."""
+    root = path[0].entity
+    spelt = names.spell(root)
+    indices: list[str] = []
+    statements = _descend(spelt or "f2gpu_variable", path, indices, action)
+    declarations = [] if spelt else [f"use {root.owner}, only: f2gpu_variable => {root.name}"]
+    if indices:
+        declarations.append(f"integer(8) :: {', '.join(indices)}")
+    return ["block", *declarations, *statements, "end block"] if declarations else statements
+
+
+def _descend(
+    text: str, path: Sequence[Step], indices: list[str], action: Callable[[str], list[str]]
+) -> list[str]:
+    step, rest = path[0], path[1:]
+    entity, own = step.entity, []
+    if step.subscripts is None and rest:
+        own = [f"f2gpu_i{len(indices) + number}" for number in range(1, entity.rank + 1)]
+        indices += own
+    subscripts = step.subscripts or own
+    part = f"{text}({','.join(subscripts)})" if subscripts else text
+    if rest:
+        statements = _descend(f"{part}%{rest[0].entity.name}", rest, indices, action)
+    else:
+        statements = action(part)
+    for number, index in enumerate(own, start=1):
+        bounds = f"lbound({text}, {number}, 8), ubound({text}, {number}, 8)"
+        statements = wrapped(f"do {index} = {bounds}", statements, "end do")
+    if any(later.subscripts is not None for later in path):
+        return statements  # the statement itself needs this much to exist
+    if entity.indirect and (rest or _needs_bytes(entity)):
+        statements = only_if(
+            f"{'associated' if entity.pointer else 'allocated'}({text})", statements
+        )
+    return only_if(f"present({text})", statements) if entity.optional else statements

@@ -1,0 +1,88 @@
+"""HOST_DATA and USE_DEVICE_ADDR: inside the construct, names stand for device memory."""
+
+import re
+
+from f2gpu.backend.fortran_shadows import Shadows, deferred_shape
+from f2gpu.backend.fortran_text import only_if
+from f2gpu.ir.diagnostics import SourceError
+from f2gpu.ir.directives import DataDirective, DataItem, Motion
+from f2gpu.ir.outline import Entity, Namespace
+
+_GROUPS = re.compile(r"\([^()]*\)")
+_LAST_SECTION = re.compile(r"\([^%]*\)$")
+
+
+class DeviceNames:
+    """A component has no name to hide, so its mentions are replaced in the text."""
+
+    def __init__(self, directive: DataDirective, names: Namespace) -> None:
+        self.shadows = Shadows(directive.span)
+        self._directive = directive
+        self._components: list[tuple[re.Pattern[str], str]] = []
+        self.shadows.uses += [
+            "use f2gpu_runtime",
+            "use, intrinsic :: iso_c_binding, only: f2gpu_point => c_f_pointer",
+        ]
+        items = [item for item in directive.items if item.motion is Motion.USE_DEVICE]
+        for text, item in {_LAST_SECTION.sub("", one.text).strip(): one for one in items}.items():
+            self._add(text, item, self._entity(text, names))
+
+    def substitute(self, statement: str) -> str:
+        for pattern, name in self._components:
+            statement = pattern.sub(lambda match, name=name: match[1] or name, statement)  # type: ignore[misc]
+        return statement
+
+    def _entity(self, text: str, names: Namespace) -> Entity:
+        bare = text.lower().replace(" ", "")
+        while _GROUPS.search(bare):
+            bare = _GROUPS.sub("", bare)
+        variable, *components = bare.split("%")
+        entity = names.find(variable)
+        for name in components:
+            entity = entity.layout.parts.get(name) if entity and entity.layout else None
+        if entity is None:
+            message = f"the declaration of '{text}' has no source"
+            raise SourceError("missing-module", self._directive.span, message)
+        return entity
+
+    def _add(self, text: str, item: DataItem, entity: Entity) -> None:
+        if entity.layout and entity.layout.name == "c_ptr" and not entity.rank:
+            name = self.shadows.stand_in(entity, text, "target", "")
+            translate = [f"{name} = f2gpu_device_address({text})"]
+            condition = self._directive.condition or ".true."
+            self.shadows.setup += [f"{name} = {text}", *only_if(condition, translate)]
+            attributes = "pointer"
+        else:
+            attributes = "pointer, contiguous" if entity.rank else "pointer"
+            name = self.shadows.stand_in(entity, text, attributes, deferred_shape(entity.rank))
+            statements = self._associate(name, text, item, entity)
+            for guard in reversed(item.guards):
+                statements = only_if(guard, statements)
+            self.shadows.setup += [f"nullify ({name})", *statements]
+        if "%" in text:
+            spaced = r"\s*".join(map(re.escape, text.replace(" ", "")))
+            pattern = rf"""('[^']*'|"[^"]*")|(?<![\w%]){spaced}(?![\w$])"""
+            self._components.append((re.compile(pattern, re.IGNORECASE), name))
+        else:
+            self.shadows.point(text, entity, name, attributes)
+
+    def _associate(self, name: str, text: str, item: DataItem, entity: Entity) -> list[str]:
+        dimensions = range(1, entity.rank + 1)
+        extents = [f"size({text}, {number}, 8)" for number in dimensions]
+        lower = [f"lbound({text}, {number}, 8)" for number in dimensions]
+        storage = text
+        if entity.assumed_size:
+            extents[-1] = f"2_8**40/max(1_8, {'*'.join(['1_8', *extents[:-1]])})"
+            storage = f"{text}({', '.join(lower)})"
+        if entity.category == "type":
+            storage = f"f2gpu_object({storage})"
+        shape = f", [{', '.join(extents)}]" if extents else ""
+        how = "f2gpu_if_present" if item.if_present else "0_4"
+        place = re.sub(r"[^\w%]", "_", text)
+        device = f"call f2gpu_point(f2gpu_use_device({storage}, {how}, '{place}'), {name}{shape})"
+        host = f"call f2gpu_point(f2gpu_address_of({storage}), {name}{shape})"
+        condition = self._directive.condition
+        statements = only_if(condition, [device, "else", host]) if condition else [device]
+        if lower:
+            statements.append(f"{name}({', '.join(f'{bound}:' for bound in lower)}) => {name}")
+        return statements

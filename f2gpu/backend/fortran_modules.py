@@ -1,0 +1,58 @@
+"""What a module gains so that kernels in other files can call its procedures.
+
+A digest of its statements changes the .mod whenever a body changes, so that builds translate the
+callers again. Components lose PRIVATE, and a private variable gets a public pointer.
+"""
+
+import re
+
+from f2gpu.backend.fortran_shadows import deferred_shape
+from f2gpu.backend.fortran_text import Editor, generated_name
+from f2gpu.ir.outline import Entity, ModuleOutline
+
+_PRIVATE_ATTRIBUTE = re.compile(r",\s*private\s*(?=,|::)", re.IGNORECASE)
+
+
+def pointer_name(module: str, variable: str) -> str:
+    return generated_name("at", module, variable)
+
+
+def setter_name(module: str) -> str:
+    """Of the subroutine that points a module's public pointers at its private variables."""
+    return generated_name("locate", module)
+
+
+def extend_module(editor: Editor, module: ModuleOutline) -> None:
+    for line in module.private_components:
+        public = _PRIVATE_ATTRIBUTE.sub("", line.span.text, count=1)
+        editor[line].instead = [public] if "::" in public else []
+    declarations = editor[module.end_of_declarations].ahead
+    if module.digest:
+        name = generated_name("digest", module.name)
+        declarations.append(f"character(*), parameter, public :: {name} = '{module.digest}'")
+    if not module.exported:
+        return
+    setter = setter_name(module.name)
+    declarations.append(f"public :: {setter}")
+    body = []
+    for entity in module.exported:
+        pointer = pointer_name(module.name, entity.name)
+        declarations += [] if entity.target or entity.pointer else [f"target :: {entity.name}"]
+        shape = deferred_shape(entity.rank)
+        declarations.append(f"{_type_of(entity)}, pointer, public :: {pointer}{shape} => null()")
+        point = f"{pointer} => {entity.name}"
+        if entity.allocatable:
+            body += [f"if (allocated({entity.name})) then", point]
+            body += ["else", f"nullify ({pointer})", "end if"]
+        else:
+            body.append(point)
+    declarations += [] if module.has_contains else ["contains"]
+    editor[module.end].ahead += [f"subroutine {setter}() bind(C)", *body, "end subroutine"]
+
+
+def _type_of(entity: Entity) -> str:
+    if entity.layout:
+        return f"{'class' if entity.polymorphic else 'type'}({entity.layout.name})"
+    if entity.category == "character":
+        return "character(len=:)"
+    return f"{entity.category}(kind({entity.name}))"

@@ -1,0 +1,157 @@
+"""Handing a region's live-ins to its launcher, even those that only a callee can name."""
+
+from dataclasses import replace
+
+from f2gpu.backend.fortran_call import launcher_name, passing, region_call
+from f2gpu.backend.fortran_modules import pointer_name, setter_name
+from f2gpu.backend.fortran_text import generated_name
+from f2gpu.ir.diagnostics import Unsupported
+from f2gpu.ir.expressions import Intrinsic, Ref
+from f2gpu.ir.node import Node
+from f2gpu.ir.offload import LiveIn, Offload
+from f2gpu.ir.outline import Line, Namespace
+from f2gpu.ir.traverse import rewrite, substitute, variables_in
+from f2gpu.ir.types import Character, Scalar, constant_size, size_of
+from f2gpu.ir.variables import Storage, Var
+
+
+def _host_variables(live_in: LiveIn) -> list[Var]:
+    indices = {index for level in live_in.levels for index in level.indices}
+    return [var for var in variables_in((live_in.source, *live_in.levels)) if var not in indices]
+
+
+def _spelling(var: Var, names: Namespace) -> str | None:
+    entity = names.entity_of(var)
+    return names.spell(entity) if entity else var.name
+
+
+def _by_pointer(live_in: LiveIn, var: Var, pointer: Var) -> LiveIn:
+    def ask_pointer(item: Node) -> Node:
+        if (
+            isinstance(item, Intrinsic)
+            and item.name == "allocated"
+            and item.args == (Ref(pointer),)
+        ):
+            return replace(item, name="associated")
+        return item
+
+    return rewrite(substitute(live_in, {var: Ref(pointer)}), ask_pointer)
+
+
+class RegionCall:
+    """The statements that launch an offload, and the procedures that they need added."""
+
+    def __init__(
+        self, offload: Offload, names: Namespace, kept: frozenset[Var], pure: bool
+    ) -> None:
+        self.contained: list[tuple[Line, list[str]]] = []  # each goes before an END
+        self.external: list[str] = []
+        self._offload = offload
+        self._names = names
+        self._kept = kept
+        self._pure = pure
+        self._spelt: dict[Var, str] = {}
+        self._uses: dict[str, None] = {}
+        self._interfaces: dict[str, list[str]] = {}
+        self._setup: dict[str, None] = {}
+        self._elsewhere: dict[int, list[str]] = {}
+        live_ins = tuple(self._reach(slot, one) for slot, one in enumerate(offload.live_ins))
+        self.statements = region_call(
+            replace(offload, live_ins=live_ins),
+            lambda var: self._spelt.get(var, var.name),
+            lambda live_in: live_in.var in kept,
+            lambda slot, _: self._elsewhere.get(slot),
+        )
+        interfaces = [line for body in self._interfaces.values() for line in body]
+        if self._uses or interfaces:
+            declarations = ["interface", *interfaces, "end interface"] if interfaces else []
+            opening = ["block", *self._uses, *declarations, *self._setup]
+            self.statements = [*opening, *self.statements, "end block"]
+
+    def _reach(self, slot: int, live_in: LiveIn) -> LiveIn:
+        hidden = []
+        for var in _host_variables(live_in):
+            if name := _spelling(var, self._names) or self._imported(var):
+                self._spelt[var] = name
+            else:
+                hidden.append(var)
+        if hidden and (self._pass_from_host(slot, live_in) or self._pass_common(slot, live_in)):
+            return live_in
+        for var in hidden:
+            live_in = _by_pointer(live_in, var, self._public_pointer(var))
+        return live_in
+
+    def _imported(self, var: Var) -> str | None:
+        entity = self._names.entity_of(var)
+        if entity is None or not self._names.can_import(entity):
+            return None
+        name = generated_name(entity.owner, entity.name)
+        self._uses[f"use {entity.owner}, only: {name} => {entity.name}"] = None
+        return name
+
+    def _public_pointer(self, var: Var) -> Var:
+        entity = self._names.entity_of(var)
+        if entity is None or not self._names.is_exported(entity):
+            text = f"'{var.name}' of {var.span}, which a callee uses, cannot be named from here"
+            fix = "make it a public module variable, or pass it as an argument"
+            raise Unsupported("unreachable-variable", self._offload.span, text, fix)
+        module, setter = entity.owner, setter_name(entity.owner)
+        name = pointer_name(module, entity.name)
+        self._uses[f"use {module}, only: {name}"] = None
+        if self._pure:  # it only ever sets the same pointers, so this is pure enough
+            self._interfaces[setter] = [f"pure subroutine {setter}() bind(C)", "end subroutine"]
+        else:
+            self._uses[f"use {module}, only: {setter}"] = None
+        self._setup[f"call {setter}()"] = None
+        if not var.allocatable:
+            self._spelt[var] = name
+            return var
+        pointer = replace(var, allocatable=False, pointer=True)
+        self._spelt[pointer] = name
+        return pointer
+
+    def _helper(self, slot: int) -> str:
+        return generated_name(launcher_name(self._offload).removeprefix("f2gpu_"), str(slot))
+
+    def _pass_from_host(self, slot: int, live_in: LiveIn) -> bool:
+        """A local name hides it, so a new sibling procedure passes it."""
+        for names, end in self._names.hosts():
+            spelt = {var: _spelling(var, names) or "" for var in _host_variables(live_in)}
+            if all(spelt.values()):
+                name = self._helper(slot)
+                body = passing(live_in, f"{slot}_4", spelt.__getitem__, live_in.var in self._kept)
+                header = [f"pure subroutine {name}()", "use f2gpu_runtime"]
+                self.contained.append((end, [*header, *body, "end subroutine"]))
+                self._elsewhere[slot] = [f"call {name}()"]
+                return True
+        return False
+
+    def _pass_common(self, slot: int, live_in: LiveIn) -> bool:
+        """A new external procedure declares the block and passes the variable."""
+        var, *others = _host_variables(live_in)
+        if (
+            others
+            or var.storage is not Storage.COMMON
+            or not isinstance(var.type, Scalar | Character)
+        ):
+            return False
+        dims = [(dim.lower or 0, dim.extent or 0) for dim in var.dims]
+        shape = ",".join(f"{lower}:{lower + extent - 1}" for lower, extent in dims)
+        end = var.offset + size_of(var.type) * (constant_size(var.dims) or 0)
+        members = {
+            "f2gpu_before": ("integer(1)", str(var.offset or "")),
+            "f2gpu_member": (str(var.type), shape),
+            "f2gpu_after": ("integer(1)", str(max(self._names.common_bytes(var) - end, 0) or "")),
+        }
+        used = {key: one for key, one in members.items() if one[1] or key == "f2gpu_member"}
+        header = f"pure subroutine {self._helper(slot)}()"
+        self.external += [header, "use f2gpu_runtime"]
+        for name, (type_spec, bounds) in used.items():
+            self.external.append(f"{type_spec} :: {name}" + (f"({bounds})" if bounds else ""))
+        self.external.append(f"common /{var.owner}/ {', '.join(used)}")
+        kept = live_in.var in self._kept
+        self.external += passing(live_in, f"{slot}_4", lambda _: "f2gpu_member", kept)
+        self.external.append("end subroutine")
+        self._interfaces[header] = [header, "end subroutine"]
+        self._elsewhere[slot] = [f"call {self._helper(slot)}()"]
+        return True

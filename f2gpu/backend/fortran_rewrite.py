@@ -1,0 +1,275 @@
+"""The user's Fortran with regions and directives replaced, and with calls to the runtime added."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from f2gpu.backend import fortran_regions as regions
+from f2gpu.backend.fortran_data import directive_statements, enter_construct, leave_construct
+from f2gpu.backend.fortran_guards import USE_GUARDS, guard_statements
+from f2gpu.backend.fortran_host_data import DeviceNames
+from f2gpu.backend.fortran_loops import plain_loops
+from f2gpu.backend.fortran_modules import extend_module
+from f2gpu.backend.fortran_reach import RegionCall
+from f2gpu.backend.fortran_regions import Frame
+from f2gpu.backend.fortran_text import Editor, split_condition
+from f2gpu.ir.diagnostics import Diagnostics, Severity, SourceError, Unsupported
+from f2gpu.ir.directives import Action, DataDirective
+from f2gpu.ir.offload import Offload, Translation
+from f2gpu.ir.outline import (
+    HostConstruct,
+    HostItem,
+    HostStatement,
+    Line,
+    Outline,
+    Role,
+    Site,
+    Unit,
+    items_in,
+)
+from f2gpu.ir.residency import Plan
+
+_DO_LABEL = re.compile(r"^((?:[\w$\s]+:)?\s*d\s*o)[\s\d]+,?", re.IGNORECASE)
+
+
+def rewrite_fortran(
+    outline: Outline,
+    translation: Translation,
+    plan: Plan,
+    diagnostics: Diagnostics,
+    strict: bool = False,
+    check: bool = False,
+) -> str | None:
+    """In the source's own form, with line markers. None if the source needs no change.
+
+    With `check`, each region also runs as Fortran, and the results are compared.
+    """
+    editor = Editor(outline)
+    for index in outline.directives:
+        editor[outline.lines[index]].instead = []
+    for module in outline.modules:
+        extend_module(editor, module)
+    offloads = {region.name: one for one in translation.offloads for region in one.regions}
+    for unit in outline.units:
+        rewriter = _UnitRewriter(outline, editor, unit, plan, check)
+        for site in rewriter.sites.values():
+            offload = offloads.get(site.region.name)
+            try:
+                if offload and offload.regions[0].name == site.region.name:
+                    rewriter.prepare_launch(offload)
+            except Unsupported as refusal:
+                _report(refusal, diagnostics, strict)
+        rewriter.run()
+    return editor.text()
+
+
+def _report(refusal: Unsupported, diagnostics: Diagnostics, strict: bool) -> None:
+    reason = refusal.diagnostic
+    if strict:
+        raise SourceError(reason.code, reason.span, reason.text, reason.fix)
+    text = f"this region stays on the host: {reason.text}"
+    diagnostics.add(replace(reason, severity=Severity.REMARK, text=text))
+
+
+class _UnitRewriter:
+    def __init__(
+        self, outline: Outline, editor: Editor, unit: Unit, plan: Plan, check: bool
+    ) -> None:
+        self._outline = outline
+        self._editor = editor
+        self._unit = unit
+        self._plan = plan
+        self._check = check
+        self._body = unit.routine.body
+        self._frames: dict[Site, Frame] = {}
+        self._host_data: list[DeviceNames] = []
+        self._uses_guards = unit.routine in plan.framed
+        self._leaving = [line for one in reversed(unit.declares) for line in leave_construct(one)]
+        self._leaving += ["call f2gpu_leave_procedure()"] if self._uses_guards else []
+        found = (item for item in items_in(self._body.items) if isinstance(item, Site))
+        self.sites = {site.region.name: site for site in found}
+
+    def prepare_launch(self, offload: Offload) -> None:
+        sites = [self.sites[region.name] for region in offload.regions]
+        kept = self._plan.kept.get(offload.name, frozenset())
+        call = RegionCall(offload, sites[0].head.names, kept, self._unit.routine.pure)
+        for end, procedure in call.contained:
+            self._editor[end].ahead += procedure
+        self._editor[self._outline.lines[-1]].after += call.external
+        launch = regions.with_clauses(sites, call.statements, self._plan)
+        self._frames.update((site, Frame(keeps_body=self._check)) for site in sites)
+        if self._check:
+            self._prepare_check(offload, sites, launch)
+        else:
+            self._frames[sites[0]] = regions.launched(sites[0], launch, self._plan)
+
+    def _prepare_check(self, offload: Offload, sites: list[Site], launch: list[str]) -> None:
+        from f2gpu.backend.fortran_check import check_frame
+
+        frame = check_frame(offload, regions.condition_of(sites[0]))
+        self._frames.update((site, regions.on_host(site, self._plan)) for site in sites)
+        self._frames[sites[0]].before[:0] = [*frame.before, *launch, *frame.between]
+        self._frames[sites[-1]].after += frame.after
+
+    def run(self) -> None:
+        unit, editor = self._unit, self._editor
+        entering = ["call f2gpu_enter_procedure()"] if unit.routine in self._plan.framed else []
+        entering += [line for directive in unit.declares for line in enter_construct(directive)]
+        editor[unit.first_action].ahead[:0] = entering
+        self._items(self._body.items)
+        if not unit.routine.is_main:
+            self._finish()
+        if self._uses_guards and unit.header:
+            editor[unit.header].after.insert(0, USE_GUARDS)
+        elif self._uses_guards:
+            editor[unit.first].ahead.insert(0, USE_GUARDS)
+
+    def _finish(self) -> None:
+        last, end = self._body.exit, self._unit.end
+        statements = self._guards(last) + self._leaving
+        if statements and end.label and end != last.line:  # a jump to END passes over CONTAINS
+            self._editor[end].drops_label = True
+            statements.insert(0, f"{end.label} continue")
+        self._editor[last.line].before += statements
+
+    def _guards(self, item: HostStatement | HostConstruct) -> list[str]:
+        names = item.names if isinstance(item, HostStatement) else item.head.names
+        statements = guard_statements(self._plan.before.get(item, ()), names)
+        self._uses_guards |= bool(statements)
+        return statements
+
+    def _before(self, statement: HostStatement) -> list[str]:
+        is_exit = statement.role is Role.RETURN and not self._unit.routine.is_main
+        return self._guards(statement) + (self._leaving if is_exit else [])
+
+    def _after(self, statement: HostStatement) -> list[str]:
+        return guard_statements(self._plan.after.get(statement, ()), statement.names)
+
+    def _items(self, items: Sequence[HostItem]) -> None:
+        for item in items:
+            if isinstance(item, Site):
+                self._site(item)
+            elif isinstance(item, HostConstruct):
+                self._construct(item)
+            else:
+                self._editor[item.line].before += self._before(item)
+                self._editor[item.line].after += self._after(item)
+                if item.directive:
+                    self._directive(item, item.directive)
+                else:
+                    self._name_device_data(item.line)
+
+    def _text(self, line: Line) -> str:
+        text = line.span.text
+        for names in self._host_data:
+            text = names.substitute(text)
+        return text
+
+    def _name_device_data(self, line: Line) -> None:
+        if not line.is_directive and self._text(line) != line.span.text:
+            self._editor[line].instead = [self._text(line)]
+
+    def _directive(self, statement: HostStatement, directive: DataDirective) -> None:
+        if directive.action is Action.DECLARE:
+            return
+        statements = directive_statements(directive)
+        if directive.action is Action.HOST_DATA:
+            self._host_data.append(DeviceNames(directive, statement.names))
+            statements += self._host_data[-1].shadows.opening()
+        elif directive.action is Action.END_HOST_DATA:
+            statements[:0] = self._host_data.pop().shadows.closing()
+        self._editor[statement.line].instead = statements
+
+    def _site(self, site: Site) -> None:
+        frame = self._frames.get(site) or regions.refused(site, self._plan)
+        first, last = site.head.line, site.last
+        self._uses_guards = True
+        opening = self._editor[first].before
+        opening += [*self._guards(site.head), *frame.before]
+        for line in self._outline.lines[first.index : last.index + 1]:
+            if line.is_directive or (line.is_code and not frame.keeps_body):
+                self._editor[line].instead = []
+                # The first label may be jumped to, and the last may end an outer loop.
+                is_inner = line not in (first, last) and not self._ends_site_loop(site, line)
+                self._editor[line].drops_label = is_inner
+        if frame.keeps_body:
+            self._items(site.items)
+        else:
+            opening.insert(0, f"! {first.span.text[:100]}")
+        self._editor[last].after += frame.after
+
+    @staticmethod
+    def _ends_site_loop(site: Site, line: Line) -> bool:
+        return any(isinstance(item, HostConstruct) and item.end == line for item in site.items)
+
+    def _construct(self, construct: HostConstruct) -> None:
+        head = construct.head
+        self._editor[head.line].before += self._guards(construct)
+        if construct.role is Role.ONE_LINE_IF:
+            self._one_line_if(construct)
+            return
+        self._name_device_data(head.line)
+        if construct.role is Role.WHILE:
+            self._while(construct)
+        else:
+            self._editor[head.line].before += self._guards(head)
+        for arm in construct.arms:
+            self._items(arm.items)
+        self._end_arms(construct)
+        if construct.header or construct.do_label:
+            self._end_loop(construct)
+
+    def _one_line_if(self, construct: HostConstruct) -> None:
+        head, (action,) = construct.head, construct.arms[0].items
+        edit = self._editor[head.line]
+        edit.before += self._guards(head)
+        if isinstance(action, HostStatement):
+            before, after = self._before(action), self._after(action)
+        else:
+            assert isinstance(action, HostConstruct)
+            before, after = self._guards(action), []
+        if before or after:
+            condition, text = split_condition(self._text(head.line))
+            edit.instead = [f"if {condition} then", *before, text, *after, "end if"]
+        else:
+            self._name_device_data(head.line)
+
+    def _while(self, loop: HostConstruct) -> None:
+        if guards := self._guards(loop.head):
+            condition = split_condition(self._text(loop.head.line))[0]
+            opening = f"{loop.name}: do" if loop.name else "do"
+            label = f" {loop.do_label}" if loop.do_label else ""
+            test = f"if (.not. {condition}) exit"
+            self._editor[loop.head.line].instead = [opening + label, *guards, test]
+
+    def _end_arms(self, construct: HostConstruct) -> None:
+        """An ELSE IF whose condition needs guards becomes an IF inside an ELSE."""
+        nested = 0
+        for arm in construct.arms[1:]:
+            line, guards = arm.head.line, self._guards(arm.head)
+            condition = split_condition(self._text(line))[0]
+            if guards:
+                self._editor[line].instead = ["else", *guards, f"if {condition} then"]
+                nested += 1
+            elif nested and construct.name:
+                self._editor[line].instead = [f"else if {condition} then" if condition else "else"]
+        last = construct.arms[-1]
+        ending = guard_statements(self._plan.at_end.get(last, ()), last.names) if last.names else []
+        if nested or ending:
+            self._editor[construct.end].before += [*["end if"] * nested, *ending]
+
+    def _end_loop(self, loop: HostConstruct) -> None:
+        """Nothing can follow the statement that ends a labelled DO, so that becomes a block."""
+        head, end = self._editor[loop.head.line], self._editor[loop.end]
+        if loop.header:
+            head.instead, closing = plain_loops(loop)
+        elif self._editor.is_changed(loop.end) and not (loop.has_end_do and not end.before):
+            opening, *rest = head.instead or [loop.head.line.span.text]
+            head.instead = [_DO_LABEL.sub(r"\1 ", opening), *rest]
+            closing = [f"end do {loop.name}"]
+        else:
+            return
+        if loop.has_end_do:
+            end.instead = closing
+        else:
+            end.after += closing

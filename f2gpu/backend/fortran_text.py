@@ -1,0 +1,182 @@
+"""Editing a source file statement by statement. Lines that no edit touches stay as they are."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from hashlib import sha256
+
+from f2gpu.ir.outline import Line, Outline
+
+_FREE_WIDTH = 120
+_LONGEST_NAME = 63
+_LOOP_HINT = re.compile(r"\s*[!c*](?:gcc|dir)\$\s*(?:unroll|ivdep|vector|novector)", re.IGNORECASE)
+_OPENS = re.compile(r"block$|do |associate |select |else\b|(?:type|class) (?:is|default)|.* then$")
+_CLOSES = re.compile(r"end |else\b|(?:type|class) (?:is|default)")
+_RUNS = re.compile(r"call |if |do ")
+_PARENTHESES = re.compile(r"""'[^']*'|"[^"]*"|[()]""")
+
+
+def wrapped(opening: str, statements: Iterable[str], closing: str) -> list[str]:
+    inner = list(statements)
+    return [opening, *inner, closing] if inner else []
+
+
+def only_if(condition: str, statements: Iterable[str]) -> list[str]:
+    return wrapped(f"if ({condition}) then", statements, "end if")
+
+
+def generated_name(*words: str) -> str:
+    """A name that no other words give, and that is short enough for Fortran."""
+    name = "_".join(("f2gpu", *words))
+    if len(name) <= _LONGEST_NAME - 5:
+        return f"{name}_{len(words[-1])}"
+    return f"{name[: _LONGEST_NAME - 9]}_{sha256(' '.join(words).encode()).hexdigest()[:8]}"
+
+
+def split_condition(text: str) -> tuple[str, str]:
+    """The first parenthesised group of a statement as written, and what follows it."""
+    depth = start = 0
+    for match in _PARENTHESES.finditer(text):
+        if match[0] == "(":
+            start = start if depth else match.start()
+            depth += 1
+        elif match[0] == ")":
+            depth -= 1
+            if depth == 0:
+                return text[start : match.end()], text[match.end() :].strip()
+    return "", text
+
+
+@dataclass
+class Edit:
+    ahead: list[str] = field(default_factory=list)  # a jump to the label skips these...
+    before: list[str] = field(default_factory=list)  # ...but not these
+    instead: list[str] | None = None
+    after: list[str] = field(default_factory=list)
+    drops_label: bool = False
+
+
+class Editor:
+    def __init__(self, outline: Outline) -> None:
+        self._outline = outline
+        self._edits: dict[int, Edit] = defaultdict(Edit)
+
+    def __getitem__(self, line: Line) -> Edit:
+        return self._edits[line.index]
+
+    def is_changed(self, line: Line) -> bool:
+        return self._edits.get(line.index, Edit()) != Edit()
+
+    def text(self) -> str | None:
+        """The edited file with line markers, or None if nothing has changed."""
+        edits = {index: edit for index, edit in self._edits.items() if edit != Edit()}
+        if not edits:
+            return None
+        writer = _Writer(self._outline)
+        for group in _sharing_lines(self._outline.lines):
+            if any(line.index in edits for line in group):
+                writer.write_group([(line, edits.get(line.index, Edit())) for line in group])
+        writer.copy_until(len(self._outline.text))
+        return "".join(f"{line}\n" for line in writer.output)
+
+
+def _sharing_lines(lines: Iterable[Line]) -> Iterator[list[Line]]:
+    """Semicolons put several statements on one line."""
+    group: list[Line] = []
+    for line in lines:
+        if group and group[-1].stop[0] != line.start[0]:
+            yield group
+            group = []
+        group.append(line)
+    yield group
+
+
+class _Writer:
+    def __init__(self, outline: Outline) -> None:
+        self.output: list[str] = []
+        self._outline = outline
+        self._copied = 0
+        self._place: tuple[str, int] | None = None  # where the compiler takes the next line to be
+        self._depth = 0
+
+    def copy_until(self, stop: int) -> None:
+        for number in range(self._copied, stop):
+            if self._outline.text[number] or self._place == self._outline.origins[number]:
+                self._mark(self._outline.origins[number])
+                self._put(self._outline.text[number])
+        self._copied = max(self._copied, stop)
+
+    def write_group(self, group: list[tuple[Line, Edit]]) -> None:
+        (first, opening), (last, _) = group[0], group[-1]
+        start = first.start[0]
+        while start > self._copied and _LOOP_HINT.match(self._outline.text[start - 1]):
+            start -= 1
+        self.copy_until(start)
+        intact = opening.instead is None and not (
+            first.label and (opening.before or opening.drops_label)
+        )
+        if intact and len(group) == 1:
+            self._write(first, opening.ahead + opening.before)
+            self.copy_until(last.stop[0] + 1)
+            self._write(first, opening.after)
+            return
+        for line, edit in group:
+            self._write_again(line, edit)
+        self._copied = last.stop[0] + 1
+
+    def _write_again(self, line: Line, edit: Edit) -> None:
+        own = [line.span.text] if edit.instead is None else edit.instead
+        self._write(line, edit.ahead)
+        if line.label and not edit.drops_label:
+            if edit.before or len(own) != 1:
+                self._write(line, [f"{line.label} continue"])
+            else:
+                self._write(line, [f"{line.label} {own[0]}"])
+                own = []
+        self._write(line, edit.before)
+        self._write(line, own)
+        self._write(line, edit.after)
+
+    def _write(self, line: Line, statements: list[str]) -> None:
+        margin = self._outline.text[line.start[0]]
+        indent = min(len(margin) - len(margin.lstrip(" ")), 24)
+        self._depth = 0
+        for position, statement in enumerate(map(str.strip, statements)):
+            if position in (0, len(statements) - 1) or _RUNS.match(statement):
+                self._mark((line.span.file, line.span.line))
+            if _CLOSES.match(statement):
+                self._depth = max(self._depth - 1, 0)
+            for text in self._lay_out(statement, indent):
+                self._put(text)
+            if _OPENS.match(statement):
+                self._depth += 1
+
+    def _lay_out(self, statement: str, indent: int) -> list[str]:
+        if statement.startswith("!"):
+            return [statement if self._outline.fixed_width else " " * indent + statement]
+        label, _, rest = statement.partition(" ")
+        label, statement = (label, rest) if label.isdigit() else ("", statement)
+        nesting = "  " * min(self._depth, 12)
+        if width := self._outline.fixed_width:
+            first, *others = _pieces(nesting + statement, width - 6)
+            return [f"{label:>5} {first}", *(f"     &{piece}" for piece in others)]
+        text = (f"{label} " if label else "").ljust(indent) + nesting + statement
+        return "&\n&".join(_pieces(text, _FREE_WIDTH)).split("\n")
+
+    def _mark(self, place: tuple[str, int]) -> None:
+        if place != self._place:
+            name = os.fsencode(place[0]).decode("latin-1").replace("\n", "?")
+            quoted = name.replace("\\", "\\\\").replace('"', '\\"')
+            self.output.append(f'# {place[1]} "{quoted}"')
+            self._place = place
+
+    def _put(self, text: str) -> None:
+        assert self._place
+        self.output.append(text)
+        self._place = (self._place[0], self._place[1] + 1)
+
+
+def _pieces(text: str, width: int) -> list[str]:
+    return [text[start : start + width] for start in range(0, len(text), width)] or [""]

@@ -1,0 +1,127 @@
+"""The outline of a source file, for the residency pass and the Fortran rewriter."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from f2gpu.frontend.compact import compact, split_double_colon
+from f2gpu.frontend.outline_bodies import BodyReader
+from f2gpu.frontend.outline_callees import Callees
+from f2gpu.frontend.outline_entities import EntityTable, line_of, starts_region
+from f2gpu.frontend.scopes import PROCEDURES, Scope, ScopeKind, SourceFile, first_statement
+from f2gpu.frontend.statement import Kind, SourceStatement
+from f2gpu.ir.directives import Action
+from f2gpu.ir.outline import ModuleOutline, Outline, Routine, Unit
+
+if TYPE_CHECKING:
+    from f2gpu.frontend.project import Project
+    from f2gpu.ir.program import Program
+
+_DECLARATIVE = re.compile(r"declare|routine|threadprivate|requires|allocate")
+
+
+def outline_file(project: Project, file: SourceFile, program: Program | None = None) -> Outline:
+    """`program` is needed only if the file has regions or directives."""
+    return _Outliner(project, file, program).outline()
+
+
+def _own_statements(unit: Scope) -> list[SourceStatement]:
+    return unit.file.statements[unit.first_index : (unit.contains_statement or unit.end).index]
+
+
+class _Outliner:
+    def __init__(self, project: Project, file: SourceFile, program: Program | None) -> None:
+        self._project = project
+        self._file = file
+        self._entities = EntityTable(project)
+        self._callees = Callees(self._entities, self._routine)
+        self._routines: dict[Scope, Routine] = {}
+        self._reaches: dict[SourceFile | Scope, bool] = {}
+        self._directives = dict(project.data_directives(file))
+        sites = ((one, project.sites[one.name]) for one in (program.regions if program else ()))
+        self._sites = {site.first: (region, site.last) for region, site in sites}
+
+    def outline(self) -> Outline:
+        file = self._file
+        has_host_code = self._directives or self._reaches_regions(file)
+        runnable = (one for one in file.all_units() if one.kind in (*PROCEDURES, ScopeKind.PROGRAM))
+        return Outline(
+            file.lines,
+            file.origins,
+            (file.options.fixed_line_length or 72) if file.fixed_form else 0,
+            [line_of(statement) for statement in file.statements],
+            tuple(map(self._unit, runnable)) if has_host_code else (),
+            tuple(self._module(one) for one in file.units if one.kind is ScopeKind.MODULE),
+            {statement.index: directive for statement, directive in self._directives.items()},
+        )
+
+    def _reaches_regions(self, within: SourceFile | Scope) -> bool:
+        if within not in self._reaches:
+            self._reaches[within] = False  # ends a cycle of USE statements
+            used = map(self._project.module, self._project.used_modules(within))
+            self._reaches[within] = any(
+                starts_region(line) or (line.is_directive and "declare" in line.text.lower())
+                for line in within.statements
+            ) or any(self._reaches_regions(module) for module in used if module)
+        return self._reaches[within]
+
+    def _routine(self, unit: Scope) -> Routine:
+        if unit not in self._routines:
+            statements = _own_statements(unit)
+            header = self._project.names.table(unit).header
+            prefixes = header.prefixes if header else frozenset()
+            reader = BodyReader(self._callees, self._sites, self._directives)
+            self._routines[unit] = Routine(
+                unit.key,
+                lambda: reader.read(unit),
+                self._callees.dummies(unit),
+                is_main=unit.kind is ScopeKind.PROGRAM,
+                pure="impure" not in prefixes and bool(prefixes & {"pure", "elemental", "simple"}),
+                elemental="elemental" in prefixes,
+                has_entries=any(line.kind is Kind.ENTRY for line in statements),
+                has_regions=any(map(starts_region, statements)),
+                may_reach_regions=self._reaches_regions(unit.file),
+            )
+        return self._routines[unit]
+
+    def _unit(self, unit: Scope) -> Unit:
+        firsts = [first_statement(item) for item in unit.body]
+        actions = (
+            line
+            for line in firsts
+            if not (line.is_directive and _DECLARATIVE.match(compact(line.text)))
+            and line.kind is not Kind.ENTRY
+        )
+        directives = (self._directives.get(line) for line in firsts)
+        return Unit(
+            self._routine(unit),
+            line_of(unit.head) if unit.head else None,
+            line_of(unit.statements[0]),
+            line_of(next(actions, unit.contains_statement or unit.end)),
+            line_of(unit.end),
+            tuple(one for one in directives if one and one.action is Action.DECLARE),
+        )
+
+    def _module(self, module: Scope) -> ModuleOutline:
+        return ModuleOutline(
+            module.name,
+            self._project.digest(module.name) if module.contains else "",
+            line_of(module.contains_statement or module.end),
+            line_of(module.end),
+            self._entities.exported(module),
+            module.contains_statement is not None,
+            tuple(map(line_of, _private_components(module))),
+        )
+
+
+def _private_components(module: Scope) -> Iterator[SourceStatement]:
+    for definition in module.definitions:
+        if definition.kind is not ScopeKind.TYPE:
+            continue
+        stop = (definition.contains_statement or definition.end).index
+        for line in definition.specification:
+            attributes = split_double_colon(line.text)[0] or ""
+            if line.index < stop and (line.text == "private" or ",private," in f"{attributes},"):
+                yield line

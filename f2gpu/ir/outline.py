@@ -1,0 +1,349 @@
+"""A light model of host code: what each statement touches and calls, and where its text lies.
+
+Any valid Fortran has an outline, since types, kinds and values are left to the user's compiler.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum, auto
+from functools import cached_property
+from typing import Protocol
+
+from f2gpu.ir.directives import DataDirective
+from f2gpu.ir.node import Span, node
+from f2gpu.ir.statements import Region
+from f2gpu.ir.variables import Intent, Var
+
+
+@node
+class Line:
+    """A statement or directive. Positions are a line and a column of `Outline.text`, from 0."""
+
+    index: int  # in `Outline.lines`
+    span: Span  # its text is the statement as written, without label and comments
+    start: tuple[int, int]
+    stop: tuple[int, int]
+    label: int = 0
+    is_directive: bool = False
+    is_code: bool = True  # not FORMAT or DATA, which hold for a whole unit
+
+
+class Reach(Enum):
+    """Which code can get at a variable by its name."""
+
+    LOCAL = auto()  # its procedure or construct, until that ends
+    SAVED = auto()  # its procedure or main program
+    PRIVATE = auto()  # its module
+    DUMMY = auto()
+    RESULT = auto()
+    PUBLIC = auto()  # anything
+    COMMON = auto()
+    ALIAS = auto()  # an ASSOCIATE name for a part of another variable
+
+
+@dataclass(eq=False, repr=False)
+class Layout:
+    """A derived type."""
+
+    name: str
+    module: str  # that defines it and makes it public, or ""
+    parts: dict[str, Entity] = field(default_factory=dict)  # inherited components too
+    has_procedures: bool = False
+    has_finalizer: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class Entity:
+    """A variable or a component."""
+
+    name: str
+    category: str = ""  # "integer", "real", "complex", "logical", "character" or "type"
+    rank: int = 0
+    layout: Layout | None = None  # None for a type with no source too
+    reach: Reach = Reach.LOCAL
+    owner: str = ""  # the key of its unit, or the name of its COMMON block
+    intent: Intent = Intent.UNSPECIFIED
+    polymorphic: bool = False
+    allocatable: bool = False
+    pointer: bool = False
+    optional: bool = False
+    value: bool = False
+    target: bool = False
+    contiguous: bool = True  # known to be
+    gathers: bool = False  # an alias for a component of an array
+    takes_descriptor: bool = False  # an assumed or deferred shape, or an assumed rank
+    assumed_size: bool = False
+    assumed_rank: bool = False
+    overlaid: bool = False  # by EQUIVALENCE or COMMON
+    volatile: bool = False  # may change, or be looked at, at any time
+    declared_on_device: bool = False
+    selector: Path = ()  # of an alias
+
+    @property
+    def indirect(self) -> bool:
+        return self.allocatable or self.pointer
+
+    @property
+    def is_opaque(self) -> bool:
+        """Of a type with no source, so that no region can use it."""
+        return self.category == "type" and self.layout is None and not self.polymorphic
+
+    def __repr__(self) -> str:
+        return f"Entity({self.name})"
+
+
+# These stand for storage that a statement cannot name.
+SHARED_DATA = Entity("what other code can reach")  # public and COMMON variables, pointers' targets
+ALL_DATA = Entity("all data")
+LENT_DATA = Entity("the buffers of pending messages")
+UNNAMED = (SHARED_DATA, ALL_DATA, LENT_DATA)
+
+
+class Mode(IntEnum):
+    """What happens to some storage. The runtime hears of a statement's accesses in this order."""
+
+    EXPOSE = auto()  # a pointer takes its address
+    MOVE = auto()  # MOVE_ALLOC gives it another name
+    READ = auto()
+    WRITE = auto()  # some of it, and perhaps it is read too
+    RELEASE = auto()  # it is written or freed
+    LEND = auto()  # a library writes or reads it at some later time
+    OVERWRITE = auto()  # all of it is written, and none read
+    FREE = auto()
+    SHELTER = auto()  # from now on only code that tells the runtime can reach it
+    FETCH = auto()  # a region on the host is about to use it
+    SEND = auto()  # a region on the host has written it
+
+
+@node
+class Step:
+    entity: Entity
+    subscripts: tuple[str, ...] | None = None  # safe to evaluate before the statement; None: all
+
+
+Path = tuple[Step, ...]  # a variable and its components
+
+
+@node
+class Access:
+    """A path that ends at a structure covers its allocatable components too."""
+
+    mode: Mode
+    path: Path
+
+    @property
+    def root(self) -> Entity:
+        return self.path[0].entity
+
+    def __str__(self) -> str:
+        return "%".join(step.entity.name for step in self.path)
+
+
+def touch(mode: Mode, entity: Entity) -> Access:
+    return Access(mode, (Step(entity),))
+
+
+class Stride(Enum):
+    """When a compiler may pass a copy of an actual argument."""
+
+    UNIT = auto()  # never
+    UNKNOWN = auto()  # to a dummy that needs contiguous storage, unless it proves to be that
+    ANY = auto()  # to a dummy that needs contiguous storage
+    SCATTERED = auto()  # always
+
+
+@node
+class Argument:
+    path: Path = ()  # empty for an expression
+    keyword: str | None = None
+    is_scalar: bool = False
+    stride: Stride = Stride.SCATTERED
+
+
+@node
+class Invocation:
+    """A reference that may be to a procedure whose source is known."""
+
+    callee: Routine
+    arguments: tuple[Argument, ...] | None  # None: an operator's, or otherwise not written out
+
+
+class Namespace(Protocol):
+    """What names mean at one place."""
+
+    def find(self, name: str) -> Entity | None: ...
+
+    def entity_of(self, var: Var) -> Entity | None: ...
+
+    def spell(self, entity: Entity) -> str | None: ...
+
+    def can_import(self, entity: Entity) -> bool:
+        """Whether a USE statement here could bring in a module's variable."""
+
+    def is_exported(self, entity: Entity) -> bool:
+        """Whether a private variable has a public pointer that a USE statement could bring in."""
+
+    def common_block(self, name: str) -> Sequence[Entity]:
+        """The members that this place can name, if it can name them all."""
+
+    def common_bytes(self, var: Var) -> int:
+        """The size of a variable's COMMON block where the variable is declared."""
+
+    def hosts(self) -> Sequence[tuple[Namespace, Line]]:
+        """The units around this place that contain procedures, each with its END."""
+
+
+class Role(Enum):
+    PLAIN = auto()
+    RETURN = auto()
+    JUMP = auto()  # may leave the constructs around it
+    BRANCHES = auto()  # IF, and SELECT, whose first arm is the SELECT line
+    ONE_LINE_IF = auto()  # its one item is on the same line
+    LOOP = auto()
+    WHILE = auto()
+    CONCURRENT = auto()
+    SCOPE = auto()  # BLOCK, ASSOCIATE, CRITICAL
+    THREADS = auto()  # a host OpenMP construct
+    INDIVISIBLE = auto()  # nothing may be inserted into it: WHERE, FORALL, an OpenMP WORKSHARE
+
+
+@dataclass(eq=False, repr=False)
+class HostStatement:
+    line: Line
+    names: Namespace
+    role: Role = Role.PLAIN
+    accesses: list[Access] = field(default_factory=list)  # without the arguments of `calls`
+    calls: list[Invocation] = field(default_factory=list)
+    rebinds: bool = False  # some pointer may get another target
+    directive: DataDirective | None = None
+    leaves: list[HostArm] = field(default_factory=list)  # the arms that a jump may leave
+
+
+@dataclass(eq=False, repr=False)
+class HostArm:
+    head: HostStatement
+    items: list[HostItem] = field(default_factory=list)
+    own: list[Entity] = field(default_factory=list)  # its variables and associate names
+    names: Namespace | None = None  # inside it
+    ending: list[Access] = field(default_factory=list)  # what becomes of its variables at its end
+
+
+@node
+class ConcurrentHeader:
+    """A DO CONCURRENT that not every compiler accepts, in pieces of Fortran text."""
+
+    index_type: str  # "" if the header gives none
+    ranges: tuple[tuple[str, ...], ...]  # an index, a start, a stop and perhaps a step
+    mask: str
+    local: tuple[str, ...]
+    local_init: tuple[str, ...]
+
+
+@dataclass(eq=False, repr=False)
+class HostConstruct:
+    role: Role
+    arms: list[HostArm]
+    end: Line
+    name: str = ""
+    do_label: int = 0
+    has_end_do: bool = True  # otherwise `end` belongs to the body too
+    header: ConcurrentHeader | None = None
+
+    @property
+    def head(self) -> HostStatement:
+        return self.arms[0].head
+
+
+@dataclass(eq=False, repr=False)
+class Site:
+    """A region. `head` holds what the host reads to evaluate its clauses."""
+
+    region: Region
+    head: HostStatement
+    last: Line
+    items: list[HostItem]  # its statements, as they would run on the host
+
+
+HostItem = HostStatement | HostConstruct | Site
+
+
+@dataclass(eq=False, repr=False)
+class RoutineBody:
+    items: list[HostItem]
+    entry: HostStatement  # what its declarations read
+    exit: HostStatement  # at its CONTAINS or END
+
+
+@dataclass(eq=False, repr=False)
+class Routine:
+    """A procedure or main program. Its statements are read only if they are asked for."""
+
+    key: str
+    read_body: Callable[[], RoutineBody]
+    dummies: tuple[Entity, ...] = ()
+    is_main: bool = False
+    pure: bool = False
+    elemental: bool = False
+    has_entries: bool = False
+    has_regions: bool = False
+    may_reach_regions: bool = False  # by the modules that its file uses
+
+    @cached_property
+    def body(self) -> RoutineBody:
+        return self.read_body()
+
+    def __repr__(self) -> str:
+        return f"Routine({self.key})"
+
+
+@node
+class Unit:
+    """A routine of the file, and where statements can be added to it."""
+
+    routine: Routine
+    header: Line | None
+    first: Line
+    first_action: Line  # the first that is no declaration
+    end: Line
+    declares: tuple[DataDirective, ...]  # OpenACC DECLARE
+
+
+@node
+class ModuleOutline:
+    name: str
+    digest: str  # "" if it has no procedures
+    end_of_declarations: Line  # CONTAINS or END
+    end: Line
+    exported: tuple[Entity, ...]  # private variables that a kernel elsewhere may need
+    has_contains: bool
+    private_components: tuple[Line, ...]  # statements that hide components
+
+
+@dataclass(frozen=True)
+class Outline:
+    text: Sequence[str]  # the lines to compile
+    origins: Sequence[tuple[str, int]]  # the user's file and line for each
+    fixed_width: int  # of a line in fixed form; 0 in free form
+    lines: Sequence[Line]
+    units: tuple[Unit, ...]  # none if nothing in the file can lead to a region or a directive
+    modules: tuple[ModuleOutline, ...]
+    directives: Mapping[int, DataDirective]  # those outside regions, by the index of their line
+
+
+def items_in(items: Sequence[HostItem]) -> Iterator[HostItem]:
+    """Every item and the head of every arm, parents first."""
+    for item in items:
+        yield item
+        if isinstance(item, Site):
+            yield item.head
+            yield from items_in(item.items)
+        elif isinstance(item, HostConstruct):
+            for arm in item.arms:
+                yield arm.head
+                yield from items_in(arm.items)
+
+
+def host_statements(items: Sequence[HostItem]) -> Iterator[HostStatement]:
+    return (item for item in items_in(items) if isinstance(item, HostStatement))

@@ -1,0 +1,51 @@
+"""What the residency pass gives the Fortran rewriter: the runtime calls to add to host code."""
+
+from dataclasses import dataclass, field
+
+from f2gpu.ir.node import node
+from f2gpu.ir.offload import Note
+from f2gpu.ir.outline import Access, HostArm, HostItem, Path, Routine
+from f2gpu.ir.variables import Var
+
+
+@node
+class Trust:
+    """The caller guards its own accesses, so the next callees may leave data on the device."""
+
+    calls: int
+    copied: frozenset[int]  # positions of dummies that may receive a temporary, from 1
+
+
+@node
+class CopiedIfStrided:
+    """After `Trust`: an argument is passed as a temporary unless it is contiguous."""
+
+    path: Path
+    position: int
+
+
+@node
+class IfCopied:
+    """At a procedure's exit: what to do if a dummy is a temporary of its caller."""
+
+    position: int
+    accesses: tuple[Access, ...]
+
+
+# An access here means just the bytes of what it names, and not those of allocatable components.
+Guard = Access | Trust | CopiedIfStrided | IfCopied
+
+
+@dataclass
+class Plan:
+    """`before` a `Site` is for its launch, and `on_host` for its statements on the host."""
+
+    before: dict[HostItem, list[Guard]] = field(default_factory=dict)
+    after: dict[HostItem, list[Guard]] = field(default_factory=dict)
+    on_host: dict[HostItem, list[Guard]] = field(default_factory=dict)
+    fetched: dict[HostItem, list[Access]] = field(default_factory=dict)  # if it is refused
+    sent: dict[HostItem, list[Access]] = field(default_factory=dict)
+    at_end: dict[HostArm, list[Guard]] = field(default_factory=dict)
+    framed: set[Routine] = field(default_factory=set)  # these report their entry and exit
+    kept: dict[str, frozenset[Var]] = field(default_factory=dict)  # live-ins, by offload
+    notes: list[Note] = field(default_factory=list)

@@ -1,0 +1,92 @@
+"""Which variables of a file can ever be left on the device."""
+
+from f2gpu.ir.aliasing import path_of
+from f2gpu.ir.expressions import Designator, Index, Ref, root_of
+from f2gpu.ir.offload import LiveIn, Offload, Passing
+from f2gpu.ir.outline import (
+    UNNAMED,
+    Entity,
+    Namespace,
+    Outline,
+    Path,
+    Reach,
+    Site,
+    Step,
+    host_statements,
+    items_in,
+)
+from f2gpu.ir.traverse import find
+from f2gpu.ir.variables import Var
+from f2gpu.passes.residency.paths import may_be_resident, through_pointer, unaliased
+from f2gpu.passes.residency.summaries import Summaries
+
+_OWNED = (Reach.LOCAL, Reach.SAVED, Reach.PRIVATE, Reach.RESULT)
+
+
+def subscript_variables(offload: Offload) -> list[Var]:
+    """Those that the host reads to find the live-ins."""
+    parts = (part for live_in in offload.live_ins for part in path_of(live_in.source))
+    subscripts = tuple(one for part in parts if isinstance(part, Index) for one in part.subscripts)
+    computed = (one.source for one in offload.live_ins if not isinstance(one.source, Designator))
+    inner = (one for index in find(tuple(computed), Index) for one in index.subscripts)
+    return list(dict.fromkeys(ref.var for ref in find((*subscripts, *inner), Ref)))
+
+
+class Holding:
+    def __init__(
+        self, outline: Outline, offloads: dict[str, Offload], summaries: Summaries, keep: bool
+    ) -> None:
+        self.kept: dict[str, dict[Var, Entity]] = {}  # by offload
+        self._held: set[Entity] = set()
+        self._modules = {module.name for module in outline.modules}
+        for unit in outline.units:
+            routine = unit.routine
+            if not summaries.is_tracked(routine) or routine.has_entries:
+                continue
+            for item in items_in(routine.body.items):
+                if isinstance(item, Site) and keep and item.region.name in offloads:
+                    self._keep(offloads[item.region.name], item.head.names)
+            calls = (call for one in host_statements(routine.body.items) for call in one.calls)
+            for call in calls:
+                if summaries.is_tracked(call.callee):
+                    paths = (one.path for one in call.arguments or () if one.path)
+                    self._held.update(unaliased(path)[0].entity for path in paths)
+
+    def _keep(self, offload: Offload, names: Namespace) -> None:
+        kept = self.kept.setdefault(offload.name, {})
+        for live_in in offload.live_ins:
+            if entity := self._keepable(live_in, names):
+                kept[live_in.var] = entity
+                self._held.add(unaliased((Step(entity),))[0].entity)
+
+    def _keepable(self, live_in: LiveIn, names: Namespace) -> Entity | None:
+        root = root_of(live_in.source)
+        if root is None or live_in.passing is Passing.VALUE or not live_in.var.rank:
+            return None
+        entity = names.entity_of(root)
+        if entity is None or entity.volatile or entity.is_opaque:
+            return None
+        # Another file's procedures do not guard their private variables for this one's sake.
+        is_foreign = entity.reach is Reach.PRIVATE and entity.owner not in self._modules
+        return None if is_foreign else entity
+
+    def is_passed_on(self, entity: Entity) -> bool:
+        """Whether this file gives it to a region, or to a procedure that leads to one."""
+        return entity in self._held
+
+    def may_hold(self, path: Path) -> bool:
+        if not may_be_resident(path):
+            return False
+        path = unaliased(path)
+        root = path[0].entity
+        return root in UNNAMED or root in self._held or not self._is_own(path)
+
+    def can_shelter(self, path: Path) -> bool:
+        """Whether only code that guards its accesses can name it."""
+        return path[0].entity in self._held and self._is_own(path) and may_be_resident(path)
+
+    @staticmethod
+    def _is_own(path: Path) -> bool:
+        root = path[0].entity
+        is_open = root.target or root.overlaid or through_pointer(path)
+        return root.reach in _OWNED and not is_open

@@ -1,0 +1,76 @@
+! What rewritten procedures call so that data can stay on the device between regions and calls.
+! The implementation is ../src/call_protocol.cpp. An `x` is as in f2gpu_runtime.
+module f2gpu_residency
+  use, intrinsic :: iso_c_binding, only: c_bool, c_int, c_int64_t
+  use f2gpu_runtime
+  implicit none
+  private :: c_bool, c_int, c_int64_t
+
+  ! A procedure leaves data on the device only for a caller that has announced the call.
+  interface
+    pure subroutine f2gpu_enter_procedure() bind(C)
+    end subroutine
+
+    pure subroutine f2gpu_leave_procedure() bind(C)
+    end subroutine
+
+    ! Announces some calls. Bit n of `copied` says that dummy n may receive a temporary.
+    pure subroutine f2gpu_trust(calls, copied) bind(C)
+      import
+      integer(c_int), value :: calls
+      integer(c_int64_t), value :: copied
+    end subroutine
+
+    ! After f2gpu_trust: the compiler copies x for this dummy unless it is contiguous.
+    pure subroutine f2gpu_copied_if_strided(x, position) bind(C)
+      import
+      type(*), dimension(..), intent(in), target, optional :: x
+      integer(c_int), value :: position
+    end subroutine
+
+    pure logical(c_bool) function f2gpu_is_copy(position) bind(C)
+      import
+      integer(c_int), value :: position
+    end function
+  end interface
+
+  ! Sheltered data is that which only code with guards can name. All other data is shared.
+  interface
+    pure subroutine f2gpu_shelter(x) bind(C)
+      type(*), dimension(..), intent(in), target, optional :: x
+    end subroutine
+
+    pure subroutine f2gpu_expose(x) bind(C)
+      type(*), dimension(..), intent(in), target, optional :: x
+    end subroutine
+
+    ! f2gpu_host_release and f2gpu_host_free, which also end a shelter.
+    pure subroutine f2gpu_hand_over(x) bind(C)
+      type(*), dimension(..), intent(in), target, optional :: x
+    end subroutine
+
+    pure subroutine f2gpu_discard(x) bind(C)
+      type(*), dimension(..), intent(in), target, optional :: x
+    end subroutine
+
+    pure subroutine f2gpu_read_shared() bind(C)
+    end subroutine
+
+    pure subroutine f2gpu_hand_over_shared() bind(C)
+    end subroutine
+
+    pure subroutine f2gpu_read_all() bind(C)
+    end subroutine
+
+    pure subroutine f2gpu_hand_over_all() bind(C)
+    end subroutine
+
+    ! x becomes the buffer of a message, which any later f2gpu_write_lent may complete.
+    pure subroutine f2gpu_lend(x) bind(C)
+      type(*), dimension(..), intent(in), target, optional :: x
+    end subroutine
+
+    pure subroutine f2gpu_write_lent() bind(C)
+    end subroutine
+  end interface
+end module
