@@ -127,7 +127,7 @@ def test_what_has_no_translation_is_never_skipped(statements):
         ("!$acc parallel loop reduction(iand:t); do i = 1, n; end do", "invalid-clause", 2),
         ("!$acc parallel loop tile(2, 2); do i = 1, n; t = 1; end do", "loop-nesting", 2),
         (
-            "!$acc kernels loop worker; do j = 1, n; !$acc loop worker; do i = 1, n; end do; end do",
+            "!$acc kernels loop gang; do j = 1, n; !$acc loop gang; do i = 1, n; end do; end do",
             "loop-nesting",
             4,
         ),

@@ -181,9 +181,8 @@ class LoopLowering:
             indices = {axis.index for loop in nest for axis in _axes_of(loop)}
             if indices.intersection(variables_in(inner.axis)):
                 text = "the loops are not collapsed: an inner range depends on an outer index"
-                self._lowerer.project.diagnostics.remark(
-                    "not-collapsed", self._directive.span, text
-                )
+                diagnostics = self._lowerer.project.diagnostics
+                diagnostics.remark("not-collapsed", self._directive.span, text)
                 break
             nest.append(inner)
         return nest
