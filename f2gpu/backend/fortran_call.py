@@ -7,11 +7,11 @@ and out-of-range parts. What is not passed reaches the kernel as a null address 
 import zlib
 from collections.abc import Callable, Sequence
 
-from f2gpu.backend.fortran_designators import Designators, is_assumed_size
+from f2gpu.backend.fortran_designators import Designators, is_assumed_size, wide_literal
 from f2gpu.ir.aliasing import path_of
 from f2gpu.ir.expressions import Designator, Expr, Index, Triplet
-from f2gpu.ir.offload import LiveIn, Offload, Passing, TableLevel
-from f2gpu.ir.types import Derived
+from f2gpu.ir.offload import LiveIn, Offload, TableLevel
+from f2gpu.ir.types import Derived, Dim
 from f2gpu.ir.variables import Var
 
 Speller = Callable[[Var], str]
@@ -50,11 +50,8 @@ def region_call(
 def passing(live_in: LiveIn, slot: str, spell: Speller, keep: bool | str = False) -> list[str]:
     """The statements that pass one live-in. `slot` is an integer(4) expression."""
     names = Designators(spell)
-    writer = _Passer(names, slot, keep)
-    if live_in.passing is Passing.TABLE:
-        lines = writer.table(live_in.levels, live_in.source)
-    else:
-        lines = writer.guarded(live_in.source, lambda: writer.source(live_in.source))
+    dims = (Dim(),) * live_in.source.rank if live_in.levels else live_in.var.dims
+    lines = _Passer(names, slot, keep, dims).entries(live_in.levels, live_in.source)
     # The user may have a variable called `size`, say, so the intrinsics are declared afresh.
     intrinsics = sorted(names.intrinsics - names.variables)
     declarations = [f"intrinsic :: {', '.join(intrinsics)}"] if intrinsics else []
@@ -88,13 +85,16 @@ def _needs_element_addresses(array: Expr) -> bool:
 
 
 class _Passer:
-    def __init__(self, names: Designators, slot: str, keep: bool | str) -> None:
+    def __init__(
+        self, names: Designators, slot: str, keep: bool | str, dims: Sequence[Dim]
+    ) -> None:
+        self._dims = dims  # as the kernels see them
         self._names = names
         self._slot = slot
         self._keep = keep
         self._in_force: list[str] = []
 
-    def guarded(self, expr: Expr, inside: Callable[[], list[str]]) -> list[str]:
+    def _guarded(self, expr: Expr, inside: Callable[[], list[str]]) -> list[str]:
         outer = self._in_force
         guards = [guard for guard in self._names.guards(expr) if guard not in outer]
         self._in_force = [*outer, *guards]
@@ -111,7 +111,7 @@ class _Passer:
             arguments = (*arguments, f"keep={flag}")
         return f"call {procedure}({', '.join([self._slot, *arguments])})"
 
-    def source(self, source: Expr) -> list[str]:
+    def _source(self, source: Expr) -> list[str]:
         if not isinstance(source, Designator):
             return [f"call f2gpu_pass_value({self._slot}, {self._names.text(source)})"]
         if not source.rank:
@@ -128,6 +128,8 @@ class _Passer:
         return [*lines, "call f2gpu_pass_assumed_size()"] if is_assumed_size(outer) else lines
 
     def _lower(self, outer: Expr, dimension: int) -> str:
+        if (known := self._dims[dimension].lower) is not None:
+            return wide_literal(known)
         return "1_8" if isinstance(outer, Index) else self._names.bound("lbound", outer, dimension)
 
     def _by_elements(self, source: Expr) -> list[str]:
@@ -135,7 +137,7 @@ class _Passer:
         names, outer = self._names, _ranked_part(source)
         extents = [names.bound("size", outer, dimension) for dimension in range(source.rank)]
         if is_assumed_size(outer):
-            extents[-1] = "(-1_8)"
+            extents[-1] = wide_literal(-1)
         filled = [self._call("f2gpu_pass_element", self._element(source, None))]
         empty = [self._call("f2gpu_pass_element")]
         for dimension, extent in enumerate(extents):
@@ -163,10 +165,10 @@ class _Passer:
         text = f"{names.text(array)}({', '.join(subscripts)}){rest}"
         return f"f2gpu_object({text})" if isinstance(source.type, Derived) else text
 
-    def table(self, levels: Sequence[TableLevel], source: Expr) -> list[str]:
+    def entries(self, levels: Sequence[TableLevel], source: Expr) -> list[str]:
         if not levels:
-            return self.guarded(source, lambda: self.source(source))
-        return self.guarded(levels[0].array, lambda: self._level(levels, source))
+            return self._guarded(source, lambda: self._source(source))
+        return self._guarded(levels[0].array, lambda: self._level(levels, source))
 
     def _level(self, levels: Sequence[TableLevel], source: Expr) -> list[str]:
         names, level, inner = self._names, levels[0], levels[1:]
@@ -176,7 +178,7 @@ class _Passer:
         def bounds(inquiry: str) -> list[str]:
             return [names.bound(inquiry, level.array, place) for place in range(len(level.indices))]
 
-        lines = ["call f2gpu_next_entry()", *self.table(inner, source)]
+        lines = ["call f2gpu_next_entry()", *self.entries(inner, source)]
         for index, lower, upper in zip(
             level.indices, bounds("lbound"), bounds("ubound"), strict=True
         ):

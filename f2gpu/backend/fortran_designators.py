@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from f2gpu.ir.build import dims_of, integer_value
+from f2gpu.ir.build import dims_of, integer, integer_value
 from f2gpu.ir.expressions import (
     Binary,
     ComplexPart,
@@ -32,6 +32,10 @@ _CONVERSIONS = {Category.INTEGER: "int", Category.REAL: "real", Category.LOGICAL
 
 def is_assumed_size(array: Expr) -> bool:
     return isinstance(array, Ref) and array.var.form is Form.ASSUMED_SIZE
+
+
+def wide_literal(value: int) -> str:
+    return _constant(integer(value))
 
 
 def _constant(constant: Const) -> str:
@@ -103,7 +107,7 @@ class Designators:
             upper = None if dim.lower is None or dim.extent is None else dim.lower + dim.extent - 1
             known = {"lbound": dim.lower, "ubound": upper, "size": dim.extent}[inquiry]
             if known is not None:
-                return f"{known}_8" if known >= 0 else f"({known}_8)"
+                return wide_literal(known)
         return self.call(inquiry, self.text(array), str(dimension + 1), "8")
 
     def guards(self, expr: Expr) -> list[str]:
