@@ -6,7 +6,9 @@
 #include "descriptor.hpp"
 #include "settings.hpp"
 
+// Null unless the program uses OpenMP.
 extern "C" int omp_in_parallel() __attribute__((weak));
+extern "C" int omp_get_level() __attribute__((weak));
 
 namespace f2gpu::host {
 namespace {
@@ -41,6 +43,8 @@ void assume_largest_size(Argument& argument) {
 Queue& Placement::move_in(Accelerator& accelerator, LiveIns& live_ins) {
   accelerator_ = &accelerator;
   threads_share_host_ = omp_in_parallel && omp_in_parallel();
+  // The PRIVATE arrays of a parallel construct end without notice, even with one thread.
+  may_keep_ = settings().residency && !(omp_get_level && omp_get_level() > 0);
   must_wait_ = settings().synchronous;
   for (int slot = 0; slot < live_ins.used; ++slot) collect(live_ins.slots[slot]);
 
@@ -80,7 +84,7 @@ void Placement::collect(Argument& argument) {
   if (size_is_unknown(argument)) work_out_size(argument);
   argument.device = argument.host;
   Item item{&argument, &argument.device, whole_section(argument), used_section(argument),
-            argument.keep && !threads_share_host_};
+            argument.keep && may_keep_};
   // The footprint of an assumed size may reach into a neighbour, whose writes are not announced.
   if (argument.assumed_size && !accelerator_->resident.containing(item.whole.hull())) {
     item.keep = false;
@@ -94,7 +98,7 @@ void Placement::collect_entries(const Argument& argument, Table& table) {
   }
   for (long long entry = 0; table.children.empty() && entry < table.size(); ++entry) {
     const Section section = table.section(entry);
-    const bool keep = table.keep && !threads_share_host_;
+    const bool keep = table.keep && may_keep_;
     if (!section.empty()) items_.push_back({&argument, &table.address(entry), section, section, keep});
   }
 }

@@ -50,7 +50,7 @@ class Placement {
 
   Accelerator* accelerator_ = nullptr;
   Queue* queue_ = nullptr;
-  bool threads_share_host_ = false, must_wait_ = false;
+  bool threads_share_host_ = false, may_keep_ = false, must_wait_ = false;
   std::vector<Item> items_;
   std::vector<char*> blocks_;
 };

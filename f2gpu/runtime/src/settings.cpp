@@ -40,6 +40,7 @@ Settings read_settings() {
   result.unified = choice("F2GPU_MEMORY", "separate", "unified", false) && target != Target::cpu;
   result.shares_memory = result.unified || target == Target::cpu;
   result.synchronous = choice("F2GPU_SYNC", "0", "1", false) || result.profile || result.unified;
+  result.residency = choice("F2GPU_RESIDENCY", "0", "1", true);
   // The emulator checks addresses best against allocations of the exact size.
   result.pool = choice("F2GPU_POOL", "0", "1", target != Target::emu);
   result.graphs = choice("F2GPU_GRAPHS", "0", "1", target != Target::hip) && target != Target::cpu;

@@ -9,6 +9,7 @@ struct Settings {
   bool synchronous;    // wait after every region and ignore ASYNC
   bool unified;        // kernels use the host's memory
   bool shares_memory;  // that, or the cpu target
+  bool residency;      // data may stay on the device without a directive
   bool pool;
   bool graphs;
   int rank, local_rank;  // under MPI
