@@ -1,0 +1,286 @@
+"""Whether a variable can be read before it is written, element by element."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from f2gpu.ir import build
+from f2gpu.ir.aliasing import path_of
+from f2gpu.ir.effects import Access, Effects, axes_of
+from f2gpu.ir.expressions import (
+    ComplexPart,
+    Expr,
+    Index,
+    Member,
+    Ref,
+    Substring,
+    Triplet,
+)
+from f2gpu.ir.polynomial import Polynomial, polynomial
+from f2gpu.ir.statements import (
+    Axis,
+    Block,
+    Body,
+    Cycle,
+    Declare,
+    Do,
+    Exit,
+    If,
+    Label,
+    ParallelLoop,
+    Return,
+    Statement,
+    Stop,
+    While,
+)
+from f2gpu.ir.traverse import bodies_of, statements_in
+from f2gpu.ir.variables import Var
+
+Range = tuple[Polynomial, Polynomial]
+Piece = tuple[str | Range, ...]  # a path into the variable; () is all of it
+State = frozenset[Piece] | None  # what is certainly written; None where nothing can arrive
+Assumptions = Mapping[Expr | Axis, bool]  # a condition's value, or whether a range has any trips
+
+_NOTHING: State = frozenset()
+_ALL: State = frozenset({()})
+
+
+@dataclass(frozen=True)
+class Flow:
+    exposed: list[Access]  # reads that may see a value from before the statements
+    defined: frozenset[Piece]  # at their end
+    writes: bool
+
+    @property
+    def wholly_defined(self) -> bool:
+        return () in self.defined
+
+    def covers(self, access: Access) -> bool:
+        """Whether all that an access can touch is certainly written by the end."""
+        return _covered(access, self.defined, access.loops)
+
+
+def trace(var: Var, body: Body, effects: Effects, assumptions: Assumptions | None = None) -> Flow:
+    """Follow one variable through statements, from a start where none of it is written."""
+    return _Tracer(var, effects, assumptions or {}).run(body, _NOTHING)
+
+
+def read_after(var: Var, loop: Label, body: Body, effects: Effects, live_at_end: bool) -> bool:
+    """Whether what the loop with this label leaves in the variable can be read."""
+    flow = _Tracer(var, effects, {}, forget_after=loop).run(body, _ALL)
+    return bool(flow.exposed) or (live_at_end and not flow.wholly_defined)
+
+
+def _range(subscript: Expr | Triplet, array: Expr, dimension: int) -> Range | None:
+    if not isinstance(subscript, Triplet):
+        return None if subscript.rank else (polynomial(subscript), polynomial(subscript))
+    if subscript.step is not None and build.integer_value(subscript.step) != 1:
+        return None
+    return (
+        polynomial(subscript.start or build.lower_bound(array, dimension)),
+        polynomial(subscript.stop or build.upper_bound(array, dimension)),
+    )
+
+
+def _piece(designator: Expr) -> tuple[Piece, bool]:
+    """The smallest piece that holds a designator, and whether it is exactly that."""
+    steps: list[str | Range] = []
+    for part in path_of(designator)[1:]:
+        if isinstance(part, Member | ComplexPart) and part.base.rank == 0:
+            steps.append(part.component.name if isinstance(part, Member) else str(part.imaginary))
+        elif isinstance(part, Index):
+            ranges = [_range(item, part.base, d) for d, item in enumerate(part.subscripts)]
+            if None in ranges:
+                return tuple(steps), False
+            steps += filter(None, ranges)
+        elif isinstance(part, Substring):
+            steps.append((polynomial(part.start), polynomial(part.stop)))
+        else:
+            return tuple(steps), False
+    return tuple(steps), True
+
+
+def _holds(outer: Piece, inner: Piece) -> bool:
+    def step_holds(one: str | Range, other: str | Range) -> bool:
+        if isinstance(one, str) or isinstance(other, str):
+            return one == other
+        return (other[0] - one[0]).at_least(0) and (one[1] - other[1]).at_least(0)
+
+    return len(outer) <= len(inner) and all(map(step_holds, outer, inner))
+
+
+def _variables(piece: Piece) -> set[Var]:
+    return {v for step in piece if not isinstance(step, str) for end in step for v in end.variables}
+
+
+def _sweep(piece: Piece, axis: Axis, exactly: bool) -> Piece | None:
+    """What a piece becomes over a whole loop. Unless `exactly`, it may come out larger."""
+    moving = [n for n, step in enumerate(piece) if axis.index in _variables((step,))]
+    step = build.integer_value(axis.step)
+    if not step or (exactly and (len(moving) != 1 or abs(step) != 1)):
+        return None
+    ends = (polynomial(axis.start), polynomial(axis.stop))[:: 1 if step > 0 else -1]
+    steps = list(piece)
+    for position in moving:
+        old = steps[position]
+        assert not isinstance(old, str)
+        low, high = old[0].split(axis.index), old[1].split(axis.index)
+        if low is None or high is None or low[0] != high[0] or low[0].constant not in (1, -1):
+            return None
+        first, last = ends[:: low[0].constant]
+        steps[position] = (low[0] * first + low[1], low[0] * last + high[1])
+    return tuple(steps)
+
+
+def _covered(access: Access, state: frozenset[Piece], loops: Iterable[Axis]) -> bool:
+    piece: Piece | None = () if access.overruns else _piece(access.designator)[0]
+    remaining = list(loops)
+    while piece is not None:
+        if any(_holds(known, piece) for known in state):
+            return True
+        piece = _sweep(piece, remaining.pop(), exactly=False) if remaining else None
+    return False
+
+
+def _meet(states: Iterable[State]) -> State:
+    reached = [state for state in states if state is not None]
+    if not reached:
+        return None
+    return frozenset(
+        piece
+        for candidates in reached
+        for piece in candidates
+        if all(any(_holds(known, piece) for known in state) for state in reached)
+    )
+
+
+def _join_neighbours(piece: Piece, other: Piece) -> Piece | None:
+    differing = [n for n, step in enumerate(piece) if len(other) == len(piece) and other[n] != step]
+    if len(differing) != 1:
+        return None
+    position = differing[0]
+    for low, high in ((piece[position], other[position]), (other[position], piece[position])):
+        if isinstance(low, str) or isinstance(high, str) or (high[0] - low[1]).constant != 1:
+            continue
+        if (low[1] - low[0]).at_least(0):
+            return (*piece[:position], (low[0], high[1]), *piece[position + 1 :])
+    return None
+
+
+@dataclass
+class _Tracer:
+    var: Var
+    effects: Effects
+    assumptions: Assumptions
+    forget_after: Label | None = None
+    exposed: list[Access] = field(default_factory=list)
+    writes: bool = False
+    jumps: dict[tuple[type, Label | None], list[State]] = field(default_factory=dict)
+    loops: list[Axis] = field(default_factory=list)
+
+    def run(self, body: Body, state: State) -> Flow:
+        end = self.through(body, state)
+        end = _meet([end, *(left for states in self.jumps.values() for left in states)])
+        return Flow(self.exposed, frozenset({()}) if end is None else end, self.writes)
+
+    def through(self, body: Body, state: State) -> State:
+        for statement in body:
+            if state is None:
+                break
+            state = self._statement(statement, self._own_accesses(statement, state))
+        return state
+
+    def _own_accesses(self, statement: Statement, state: frozenset[Piece]) -> frozenset[Piece]:
+        for access in self.effects.own_accesses(statement):
+            if access.write:
+                state = self._without(state, {access.var})
+            if access.var is not self.var:
+                continue
+            if access.write:
+                self.writes = True
+                piece, exact = _piece(access.designator)
+                if access.defines and exact and self.var not in _variables(piece):
+                    state = self._with(state, piece)
+            elif not _covered(access, state, self.loops):
+                self.exposed.append(access)
+        return state
+
+    def _without(self, state: frozenset[Piece], changed: set[Var]) -> frozenset[Piece]:
+        changed = changed - {self.var}  # its own bounds never change
+        return frozenset(piece for piece in state if not piece or not _variables(piece) & changed)
+
+    def _with(self, state: frozenset[Piece], piece: Piece) -> frozenset[Piece]:
+        for other in state:
+            if (joined := _join_neighbours(piece, other)) is not None:
+                return self._with(state - {other}, joined)
+        if piece and self.var.rank == len(piece):
+            bounds = build.bounds_of(Ref(self.var))
+            whole = tuple((polynomial(b.lower), polynomial(b.upper or b.lower)) for b in bounds)
+            piece = () if _holds(piece, whole) else piece
+        return state | {piece}
+
+    def _statement(self, statement: Statement, state: frozenset[Piece]) -> State:
+        match statement:
+            case If(condition, then, otherwise):
+                taken = self.assumptions.get(condition)
+                sides = (then, otherwise) if taken is None else (then if taken else otherwise,)
+                return _meet([self.through(side, state) for side in sides])
+            case Do() | While() | ParallelLoop():
+                return self._loop(statement, state)
+            case Block(label, body):
+                return _meet([self.through(body, state), *self.jumps.pop((Exit, label), [])])
+            case Exit(label) | Cycle(label):
+                self.jumps.setdefault((type(statement), label), []).append(state)
+                return None
+            case Return():
+                self.jumps.setdefault((Return, None), []).append(state)
+                return None
+            case Stop():
+                return None
+            case Declare(var) if var is self.var and self.forget_after is not None:
+                return _ALL
+        return _meet([state, *(self.through(inner, state) for inner in bodies_of(statement))])
+
+    def _has_trips(self, axis: Axis) -> bool | None:
+        count = build.integer_value(build.trip_count(axis))
+        return self.assumptions.get(axis) if count is None else count > 0
+
+    def _loop(self, loop: Do | While | ParallelLoop, state: frozenset[Piece]) -> State:
+        axes = axes_of(loop)
+        trips = [self._has_trips(axis) for axis in axes]
+        if False in trips:
+            return state
+        if loop.label is self.forget_after:
+            self._trips(loop, state)
+            return _NOTHING
+        changed = self.effects.written(loop.body)
+        state = self._without(state, changed) if state - {()} else state
+        labels = (getattr(inner, "label", None) for inner in statements_in(loop.body))
+        if self.forget_after is not None and self.forget_after in labels:
+            earlier = len(self.exposed)
+            state = _meet([state, self._trips(loop, state)]) or frozenset()
+            del self.exposed[earlier:]
+            self._own_accesses(loop, state)
+        end = self._trips(loop, state)
+        exits = self.jumps.pop((Exit, loop.label), [])
+        if isinstance(loop, While):
+            return _meet([None if loop.condition == build.TRUE else state, *exits])
+        indices = {axis.index for axis in axes}
+        for piece in self._without(end or frozenset(), changed):
+            swept: Piece | None = piece
+            for axis, has_trips in zip(axes, trips, strict=True):
+                if swept is not None and axis.index in _variables(swept):
+                    swept = _sweep(swept, axis, exactly=True)
+                elif not has_trips:
+                    swept = None
+            if swept is not None:
+                state = self._with(state, swept)
+        return _meet([state, *(left and self._without(left, indices) for left in exits)])
+
+    def _trips(self, loop: Do | While | ParallelLoop, state: frozenset[Piece]) -> State:
+        depth = len(self.loops)
+        self.loops += reversed(axes_of(loop))
+        end = self.through(loop.body, state)
+        del self.loops[depth:]
+        return _meet([end, *self.jumps.pop((Cycle, loop.label), [])])

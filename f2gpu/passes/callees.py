@@ -1,0 +1,51 @@
+"""Bring the procedures that a region calls into the form that a kernel can use."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from f2gpu.ir.effects import Effects, reachable
+from f2gpu.ir.program import Procedure
+from f2gpu.ir.statements import Body, Region, Statement
+from f2gpu.ir.traverse import rewrite_statements
+from f2gpu.passes.associate import remove_associate
+from f2gpu.passes.edits import in_order
+from f2gpu.passes.locality import localize_loops
+from f2gpu.passes.masks import lower_masks
+from f2gpu.passes.plan import Plan, Report
+from f2gpu.passes.scalarize import scalarize, scalarize_procedure
+
+
+class Callees:
+    """Prepares each procedure once, however many regions call it."""
+
+    def __init__(self, procedures: Mapping[str, Procedure], report: Report) -> None:
+        self._procedures, self._report = procedures, report
+        self._effects = Effects(procedures)
+        self._prepared: dict[str, Procedure] = {}
+
+    def of(self, body: Body) -> dict[str, Procedure]:
+        return {key: self._prepare(key) for key in reachable(body, self._procedures)}
+
+    def _prepare(self, key: str) -> Procedure:
+        if key not in self._prepared:
+            procedure = self._procedures[key]
+            body = rewrite_statements(procedure.body, _unwrap)
+            body = lower_masks(remove_associate(body, self._effects), self._effects)
+            body = localize_loops(body, self._effects, self._report)
+            self._prepared[key] = replace(procedure, body=body)
+        return self._prepared[key]
+
+
+def _unwrap(statement: Statement) -> Body:
+    return statement.body if isinstance(statement, Region) else (statement,)
+
+
+def scalarize_all(plan: Plan) -> Plan:
+    functions = {key: scalarize_procedure(f, plan.functions) for key, f in plan.functions.items()}
+    return replace(plan, body=scalarize(plan.body, plan.functions), functions=functions)
+
+
+def settle_functions(plan: Plan) -> Plan:
+    """Drop what is no longer called. One thread runs a function, so its loops go in order."""
+    kept = (plan.functions[key] for key in reachable(plan.body, plan.functions))
+    return replace(plan, functions={f.key: replace(f, body=in_order(f.body)) for f in kept})

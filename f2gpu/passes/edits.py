@@ -1,0 +1,107 @@
+"""Small rewrites that several passes make."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from f2gpu.ir import build
+from f2gpu.ir.expressions import Expr, Index, Ref
+from f2gpu.ir.node import NOWHERE, Node, Span
+from f2gpu.ir.statements import (
+    Assign,
+    Axis,
+    Block,
+    Body,
+    Cycle,
+    Declare,
+    Do,
+    Exit,
+    If,
+    Label,
+    ParallelLoop,
+    Statement,
+)
+from f2gpu.ir.traverse import rewrite, rewrite_statements, statements_in
+from f2gpu.ir.types import INT64
+from f2gpu.ir.variables import Var
+
+
+def temporary(name: str, value: Expr, span: Span = NOWHERE) -> tuple[Body, Ref]:
+    """Statements that put a scalar in a new variable, and that variable."""
+    var = Var(name, value.type)
+    return (Declare(var, span=span), Assign(Ref(var), value, span=span)), Ref(var)
+
+
+def when(condition: Expr, body: Body, span: Span = NOWHERE) -> Body:
+    if condition == build.TRUE or not body:
+        return body
+    return (If(condition, body, span=span),)
+
+
+def private_copy(var: Var, name: str = "", span: Span = NOWHERE) -> Declare:
+    """Declare a new local with the type and bounds of a variable."""
+    copy = Var(name or var.name, var.type, var.dims, span=var.span)
+    return Declare(copy, build.bounds_of(Ref(var)), span=span)
+
+
+def each_element(
+    var: Var, make_body: Callable[[Callable[[Var], Expr]], Body], span: Span = NOWHERE
+) -> Body:
+    """Loop over a variable. `make_body` gets a function that gives a like variable's element."""
+    axes = tuple(
+        Axis(Var(f"{var.name}_{n + 1}", INT64), bounds.lower, bounds.upper, build.integer(1))
+        for n, bounds in enumerate(build.bounds_of(Ref(var)))
+        if bounds.upper is not None
+    )
+    subscripts = tuple(Ref(axis.index) for axis in axes)
+    body = make_body(lambda array: Index(Ref(array), subscripts) if axes else Ref(array))
+    return (ParallelLoop(Label(), axes, body, span=span),) if axes else body
+
+
+def copy_variable(target: Var, source: Var, span: Span = NOWHERE) -> Body:
+    return each_element(target, lambda at: (Assign(at(target), at(source), span=span),), span)
+
+
+def do_nest(axes: Iterable[Axis], label: Label, body: Body, span: Span) -> Body:
+    """Loops in order, the first axis innermost. It alone has the label."""
+    for axis in axes:
+        body = (Declare(axis.index, span=span), Do(label, axis, body, ordered=True, span=span))
+        label = Label()
+    return body
+
+
+def in_order(body: Body) -> Body:
+    """Turn every parallel loop into DO loops."""
+
+    def change(statement: Statement) -> Body:
+        if isinstance(statement, ParallelLoop):
+            return do_nest(statement.axes, statement.label, statement.body, statement.span)
+        return (statement,)
+
+    return rewrite_statements(body, change)
+
+
+def without_cycle(body: Body, label: Label) -> Body:
+    """Make a loop's CYCLE go to the end of `body`, so that statements can be added after it."""
+    if Cycle(label) not in (item for item in statements_in(body) if isinstance(item, Cycle)):
+        return body
+    end = Label(label.name or "iteration")
+
+    def change(item: Node) -> Node:
+        is_cycle = isinstance(item, Cycle) and item.label is label
+        return Exit(end, span=item.span) if isinstance(item, Cycle) and is_cycle else item
+
+    return (Block(end, rewrite(body, change)),)
+
+
+def parallel_loops(body: Body) -> list[ParallelLoop]:
+    return [item for item in statements_in(body) if isinstance(item, ParallelLoop)]
+
+
+def map_loops(body: Body, change: Callable[[ParallelLoop], Body]) -> Body:
+    """Replace each parallel loop, innermost first."""
+    return rewrite_statements(body, lambda s: change(s) if isinstance(s, ParallelLoop) else (s,))
+
+
+def without_reductions(loop: ParallelLoop, variables: Iterable[Var]) -> ParallelLoop:
+    dropped = set(variables)
+    return replace(loop, reductions=tuple(r for r in loop.reductions if r.var not in dropped))

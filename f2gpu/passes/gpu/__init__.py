@@ -1,0 +1,1 @@
+"""From parallel loops to what each thread of a GPU runs."""

@@ -1,0 +1,260 @@
+"""Lower statements that a group of threads, a block or one of its rows, runs as if it were one.
+
+Between parallel loops every thread of the group computes its own copy of each private scalar. Only
+the group's first thread writes memory. A barrier parts any two accesses of which one is a write,
+unless that thread makes both.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from f2gpu.ir import build
+from f2gpu.ir.aliasing import may_alias
+from f2gpu.ir.effects import Effects, declared_in, jumps_out
+from f2gpu.ir.expressions import Ref
+from f2gpu.ir.reductions import combine, identity
+from f2gpu.ir.statements import (
+    Assign,
+    Atomic,
+    Body,
+    Declare,
+    Do,
+    Exit,
+    If,
+    Label,
+    ParallelLoop,
+    Statement,
+    While,
+)
+from f2gpu.ir.traverse import bodies_of, map_bodies, rename, statements_in
+from f2gpu.ir.types import Scalar
+from f2gpu.ir.variables import Var
+from f2gpu.passes.edits import parallel_loops, temporary, when, without_cycle
+from f2gpu.passes.gpu.threads import (
+    ALONE,
+    BLOCK,
+    LANES,
+    WORKERS,
+    Team,
+    collective,
+    deal_nest,
+    deal_to_rows,
+)
+
+
+@dataclass(frozen=True)
+class _Touch:
+    var: Var
+    write: bool
+    by_leader: bool
+
+
+Pending = frozenset[_Touch]  # since the last barrier
+
+
+def group_variables(body: Body, effects: Effects, outer_private: set[Var]) -> set[Var]:
+    """The variables declared between parallel loops that the group needs one copy of."""
+    own = {s.var for s in _between_loops(body) if isinstance(s, Declare)}
+    found: set[Var] = set()
+    for loop in _between_loops(body):
+        if isinstance(loop, ParallelLoop):
+            found |= own & effects.written(loop.body) - {item.var for item in loop.reductions}
+    private = declared_in(body) | outer_private
+    while True:
+        memory = found | (effects.written(body) - private)
+        more = {
+            var
+            for statement in _units(body)
+            if (written := effects.written((statement,))) & memory or _is_atomic(statement)
+            for var in written & own - declared_in(statement)
+            if var.rank or not isinstance(var.type, Scalar)
+        }
+        if more <= found:
+            return found
+        found |= more
+
+
+def _is_atomic(statement: Statement) -> bool:
+    return any(isinstance(inner, Atomic) for inner in statements_in((statement,)))
+
+
+def _between_loops(body: Body) -> Iterable[Statement]:
+    for statement in body:
+        yield statement
+        if not isinstance(statement, ParallelLoop):
+            for inner in bodies_of(statement):
+                yield from _between_loops(inner)
+
+
+def _is_unit(statement: Statement) -> bool:
+    """Whether one thread can run all of a statement while the others wait after it."""
+    return not parallel_loops((statement,)) and not jumps_out((statement,))
+
+
+def _units(body: Body) -> Iterable[Statement]:
+    for statement in body:
+        if _is_unit(statement):
+            yield statement
+        elif not isinstance(statement, ParallelLoop):
+            for inner in bodies_of(statement):
+                yield from _units(inner)
+
+
+class GroupLowering:
+    """`partials` are the kernel's reduction variables, which each thread holds."""
+
+    def __init__(self, body: Body, effects: Effects, partials: set[Var]) -> None:
+        self.effects = effects
+        self.private = declared_in(body) | partials
+        self.shared: dict[Var, Team] = {}  # a variable that lives in memory -> who shares it
+
+    def iteration(self, loop: ParallelLoop, team: Team) -> Body:
+        """The body of a loop whose iterations each get a group."""
+        body = without_cycle(loop.body, loop.label)
+        own = self._share(body, team)
+        return self._body(body, team, frozenset(t for t in self._touches(body) if t.var in own))[0]
+
+    def once(self, body: Body) -> Body:
+        self._share(body, BLOCK)
+        return self._body(body, BLOCK, frozenset())[0]
+
+    def _share(self, body: Body, team: Team) -> set[Var]:
+        own = group_variables(body, self.effects, self.private - self.shared.keys())
+        self.shared |= dict.fromkeys(sorted(own, key=lambda var: var.name), team)
+        return own
+
+    def _in_memory(self, var: Var) -> bool:
+        return var in self.shared or var not in self.private
+
+    def _touches(self, body: Body, by_leader: bool = False) -> Pending:
+        return frozenset(
+            _Touch(access.var, access.write, by_leader)
+            for statement in statements_in(body)
+            for access in self.effects.own_accesses(statement)
+            if self._in_memory(access.var)
+        )
+
+    def _order(self, touches: Pending, pending: Pending, at: Statement) -> tuple[Body, Pending]:
+        clash = any(
+            (new.write or old.write)
+            and not (new.by_leader and old.by_leader)
+            and (new.var is old.var or may_alias(Ref(new.var), Ref(old.var)))
+            for new in touches
+            for old in pending
+        )
+        return ((collective("barrier", at.span),), touches) if clash else ((), pending | touches)
+
+    def _body(self, body: Body, team: Team, pending: Pending) -> tuple[Body, Pending]:
+        result: Body = ()
+        for statement in body:
+            if isinstance(statement, ParallelLoop):
+                lowered, pending = self._loop(statement, team, pending)
+            elif _is_unit(statement):
+                lowered, pending = self._unit(statement, team, pending)
+            elif (simpler := self._without_memory_in_header(statement)) is not None:
+                lowered, pending = self._body(simpler, team, pending)
+            else:
+                lowered, pending = self._construct(statement, team, pending)
+            result += lowered
+        return result, pending
+
+    def _unit(self, statement: Statement, team: Team, pending: Pending) -> tuple[Body, Pending]:
+        written = self.effects.written((statement,)) - declared_in(statement)
+        by_leader = not isinstance(statement, Declare) and (
+            any(map(self._in_memory, written)) or _is_atomic(statement)
+        )
+        barrier, pending = self._order(self._touches((statement,), by_leader), pending, statement)
+        if not by_leader:
+            return (*barrier, statement), pending
+        name = "block_broadcast" if team is BLOCK else "row_broadcast"
+        copies = [var for var in written if not self._in_memory(var)]
+        copies.sort(key=lambda var: var.name)
+        broadcasts = tuple(collective(name, statement.span, Ref(var)) for var in copies)
+        guarded = If(team.is_leader, (statement,), span=statement.span)
+        return (*barrier, guarded, *broadcasts), pending
+
+    def _without_memory_in_header(self, statement: Statement) -> Body | None:
+        """Move into statements of their own what a header writes, or rereads on each trip."""
+        span = statement.span
+        own = [a for a in self.effects.own_accesses(statement) if self._in_memory(a.var)]
+        if isinstance(statement, While) and own:
+            leave = If(build.negation(statement.condition), (Exit(statement.label),), span=span)
+            return (replace(statement, condition=build.TRUE, body=(leave, *statement.body)),)
+        if isinstance(statement, If) and any(access.write for access in own):
+            setup, condition = temporary("condition", statement.condition, span)
+            self.private.add(condition.var)
+            return (*setup, replace(statement, condition=condition))
+        if isinstance(statement, Do) and self._in_memory(index := statement.axis.index):
+            counter = Var(index.name, index.type)
+            self.private.add(counter)
+            publish = Assign(Ref(index), Ref(counter), span=span)
+            axis = replace(statement.axis, index=counter)
+            loop = replace(statement, axis=axis, body=(publish, *statement.body))
+            return (Declare(counter, span=span), loop, publish)
+        return None
+
+    def _construct(
+        self, statement: Statement, team: Team, pending: Pending
+    ) -> tuple[Body, Pending]:
+        header = frozenset(
+            _Touch(access.var, access.write, False)
+            for access in self.effects.own_accesses(statement)
+            if self._in_memory(access.var)
+        )
+        barrier, pending = self._order(header, pending, statement)
+        # Any of its accesses may be the last before a jump, or before the next trip.
+        anywhere = pending | self._touches((statement,))
+        entry = anywhere if isinstance(statement, Do | While) else pending
+        ends: list[Pending] = []
+
+        def lower(inner: Body) -> Body:
+            lowered, end = self._body(inner, team, entry)
+            ends.append(end)
+            return lowered
+
+        lowered = map_bodies(statement, lower)
+        after = frozenset().union(*ends) if isinstance(statement, If) else anywhere
+        return (*barrier, lowered), after
+
+    def _loop(self, loop: ParallelLoop, team: Team, pending: Pending) -> tuple[Body, Pending]:
+        span = loop.span
+        parts = {item.var: Var(f"{item.var.name}_part", item.var.type) for item in loop.reductions}
+        self.private.update(parts.values())
+        header = replace(loop, body=())
+        loop = replace(loop, body=rename(loop.body, parts))
+        barrier, pending = self._order(self._touches((header, *loop.body)), pending, loop)
+        result = list(barrier)
+        for item in loop.reductions:
+            part = parts[item.var]
+            result += (
+                Declare(part, span=span),
+                Assign(Ref(part), identity(item.op, part.type), span=span),
+            )
+        nested = bool(parallel_loops(loop.body))
+        result += self._for_workers(loop) if nested else self._for_lanes(loop, team)
+        for item in loop.reductions:
+            part, total = Ref(parts[item.var]), Ref(Var(f"{item.var.name}_total", item.var.type))
+            self.private.add(total.var)
+            if nested:  # every lane of a row holds the row's result
+                forget = Assign(part, identity(item.op, part.type), span=span)
+                result += when(build.negation(LANES.is_leader), (forget,), span)
+            name = "block_reduce" if team is BLOCK else "row_reduce"
+            result += (
+                Declare(total.var, span=span),
+                collective(name, span, total, part, op=item.op),
+            )
+            update = Assign(Ref(item.var), combine(item.op, Ref(item.var), total), span=span)
+            lowered, pending = self._unit(update, team, pending)
+            result += lowered
+        return tuple(result), pending
+
+    def _for_lanes(self, loop: ParallelLoop, team: Team) -> Body:
+        teams = (LANES, WORKERS) if team is BLOCK and len(loop.axes) > 1 else (team,)
+        alone = (ALONE,) * len(loop.axes)
+        return deal_nest(loop.axes, teams + alone, loop.label, loop.body, loop.span)
+
+    def _for_workers(self, loop: ParallelLoop) -> Body:
+        body = deal_to_rows(loop.axes[0], ALONE, self.iteration(loop, LANES), loop.span)
+        return deal_nest(loop.axes[1:], (ALONE,) * len(loop.axes), Label(), body, loop.span)

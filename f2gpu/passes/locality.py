@@ -1,0 +1,96 @@
+"""Give what LOCAL, LOCAL_INIT, PRIVATE and FIRSTPRIVATE name a variable of its own."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from f2gpu.ir.diagnostics import Unsupported
+from f2gpu.ir.effects import Effects, free_variables, mentioned_in
+from f2gpu.ir.expressions import Expr, Intrinsic, Member, Ref
+from f2gpu.ir.node import Node, Span
+from f2gpu.ir.statements import Assign, Body, ParallelLoop, Statement
+from f2gpu.ir.traverse import rename, rewrite
+from f2gpu.ir.types import Derived, is_plain
+from f2gpu.ir.variables import Form, Var
+from f2gpu.passes.edits import each_element, map_loops, private_copy
+from f2gpu.passes.plan import Plan, Report
+
+
+def localize_region(plan: Plan) -> Plan:
+    region, body = plan.region, plan.body
+    for var in region.private:
+        body = _give_to_only_user(var, body)
+    body = localize_loops(body, plan.effects, plan.report)
+    private = [var for var in region.private if var in free_variables(body)]
+    # A firstprivate scalar needs no copy: it is simply never written back.
+    arrays = [var for var in region.firstprivate if var.rank or isinstance(var.type, Derived)]
+    body = _declare(body, private, arrays, plan.effects, plan.report, region.span)
+    return replace(plan, body=body)
+
+
+def localize_loops(body: Body, effects: Effects, report: Report) -> Body:
+    def change(loop: ParallelLoop) -> Body:
+        inner = _declare(loop.body, loop.local, loop.local_init, effects, report, loop.span)
+        return (replace(loop, body=inner, local=(), local_init=(), shared=()),)
+
+    return map_loops(body, change)
+
+
+def _give_to_only_user(var: Var, body: Body) -> Body:
+    """What is private to a gang, and used in one loop only, can be private to its iterations."""
+    users = [statement for statement in body if var in mentioned_in((statement,))]
+    if len(users) != 1 or not isinstance(loop := users[0], ParallelLoop):
+        return body
+    if var in (*loop.local, *loop.local_init, *(reduction.var for reduction in loop.reductions)):
+        return body
+    return tuple(replace(loop, local=(*loop.local, var)) if s is loop else s for s in body)
+
+
+def _declare(
+    body: Body,
+    undefined: Iterable[Var],
+    copied: Iterable[Var],
+    effects: Effects,
+    report: Report,
+    span: Span,
+) -> Body:
+    """A private variable that nothing writes stays the outer one, which spares the copy."""
+    written = effects.written(body) & set(mentioned_in(body))
+    setup: list[Statement] = []
+    copies: dict[Var, Var] = {}
+    for var in dict.fromkeys((*undefined, *copied)):
+        defaults = var not in copied and bool(_default_values(Ref(var), span))
+        if var not in written and not defaults:
+            continue
+        if not is_plain(var.type) or var.form is Form.ASSUMED_SIZE:
+            text = f"'{var.name}' is private, but has no fixed layout that a thread could copy"
+            raise Unsupported("deep-copy", span, text)
+        declaration = private_copy(var, span=span)
+        copy = copies[var] = declaration.var
+        setup.append(declaration)
+        if var in copied:
+            setup.append(Assign(Ref(copy), Ref(var), span=span))
+        elif defaults:
+            setup += each_element(copy, lambda at: _default_values(at(copy), span), span)  # noqa: B023
+        report.note("private", f"'{var.name}' is private, as declared", span)
+    originals = {copy: var for var, copy in copies.items() if var.may_be_absent}
+
+    def ask_original(item: Node) -> Node:
+        if isinstance(item, Intrinsic) and item.name in ("allocated", "associated", "present"):
+            return rename(item, originals)
+        return item
+
+    body = rename(body, copies) if copies else body
+    return (*setup, *(rewrite(body, ask_original) if originals else body))
+
+
+def _default_values(target: Expr, span: Span) -> Body:
+    if not isinstance(target.type, Derived):
+        return ()
+    found: Body = ()
+    for component in target.type.components:
+        member = Member(target, component)
+        if component.default is not None and not component.indirect:
+            found += (Assign(member, component.default, span=span),)
+        elif not component.indirect:
+            found += _default_values(member, span)
+    return found
