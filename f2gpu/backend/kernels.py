@@ -1,26 +1,12 @@
 """The file of kernels for one target."""
 
-from functools import cache
-
-import jinja2
-
 from f2gpu.backend.cpp.definitions import called_in_order, function_text, kernel_text
 from f2gpu.backend.cpp.scope import CONTEXT
 from f2gpu.backend.cpp.unit import NAMESPACE, Unit
 from f2gpu.backend.targets import DIALECTS
+from f2gpu.backend.templates import render
 from f2gpu.ir.offload import Launch, Translation
 from f2gpu.ir.traverse import statements_in
-
-
-@cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("f2gpu"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("kernels.cpp.j2")
 
 
 def render_kernels(translation: Translation, target: str) -> str:
@@ -34,7 +20,8 @@ def render_kernels(translation: Translation, target: str) -> str:
         if isinstance(statement, Launch) and (statement.geometry or not dialect.is_gpu)
     }.values()
     bodies = [kernel.gpu_body if dialect.is_gpu else kernel.body for kernel in kernels]
-    return _template().render(
+    return render(
+        "kernels.cpp.j2",
         functions=[function_text(procedure, unit) for procedure in called_in_order(bodies, unit)],
         kernels=[kernel_text(*pair, unit) for pair in zip(kernels, bodies, strict=True)],
         structures=unit.structures,

@@ -88,7 +88,8 @@ def call_statement(lowering: "Lowering", call: CallStatement) -> None:
         ]
     shape = common_shape([value for value in values if value])
     with lowering.each(shape) if callee.pure else lowering.in_order(axes_over(shape)) as at:
-        lowering.emit(replace(call, args=tuple(value and value.at(at) for value in values)))
+        args = tuple(value.at(at) if value else None for value in values)
+        lowering.emit(replace(call, args=args))
 
 
 def _elemental_argument(lowering: "Lowering", actual: Expr, variables: list[Expr]) -> Value:
