@@ -14,7 +14,7 @@ from f2gpu.ir.outline import (
     Path,
     Step,
 )
-from f2gpu.ir.residency import CopiedIfStrided, Guard, IfCopied, Trust
+from f2gpu.ir.residency import CopiedIfStrided, Guard, IfCopied, IfDeclaredType, Trust
 
 USE_GUARDS = "use f2gpu_residency"
 LAST_POSITION = 62  # later dummies share this bit of a mask
@@ -49,9 +49,25 @@ def _statements(guard: Guard, names: Namespace) -> list[str]:
         case IfCopied(position, accesses):
             condition = f"f2gpu_is_copy({min(position, LAST_POSITION)}_4)"
             return only_if(condition, guard_statements(accesses, names))
+        case IfDeclaredType():
+            return _by_type(guard, names)
     if guard.root in (SHARED_DATA, ALL_DATA, LENT_DATA):
         return [_sweep(guard.root, guard.mode)]
     return _along(guard.path, names, lambda designator: _tell(guard, designator))
+
+
+def _by_type(guard: IfDeclaredType, names: Namespace) -> list[str]:
+    def select(designator: str) -> list[str]:
+        return [
+            f"select type (f2gpu_dynamic => {designator})",
+            f"type is ({guard.type_name})",
+            *guard_statements(guard.then, names),
+            "class default",
+            *guard_statements(guard.otherwise, names),
+            "end select",
+        ]
+
+    return _along(guard.path, names, select)
 
 
 def _sweep(extent: Entity, mode: Mode) -> str:
@@ -70,7 +86,7 @@ def _tell(access: Access, designator: str) -> list[str]:
     if last.entity.contiguous or last.subscripts is not None:
         return [call]
     otherwise = [] if access.mode is Mode.SHELTER else ["else", _sweep(ALL_DATA, access.mode)]
-    return only_if(f"is_contiguous({designator})", [call, *otherwise])
+    return only_if(f"f2gpu_is_contiguous({designator})", [call, *otherwise])
 
 
 def _needs_bytes(entity: Entity) -> bool:
@@ -105,12 +121,12 @@ def _descend(
     else:
         statements = action(part)
     for number, index in enumerate(own, start=1):
-        bounds = f"lbound({text}, {number}, 8), ubound({text}, {number}, 8)"
+        bounds = f"f2gpu_lbound({text}, {number}, 8), f2gpu_ubound({text}, {number}, 8)"
         statements = wrapped(f"do {index} = {bounds}", statements, "end do")
     if any(later.subscripts is not None for later in path):
         return statements  # the statement itself needs this much to exist
     if entity.indirect and (rest or _needs_bytes(entity)):
         statements = only_if(
-            f"{'associated' if entity.pointer else 'allocated'}({text})", statements
+            f"f2gpu_{'associated' if entity.pointer else 'allocated'}({text})", statements
         )
-    return only_if(f"present({text})", statements) if entity.optional else statements
+    return only_if(f"f2gpu_is_given({text})", statements) if entity.optional else statements

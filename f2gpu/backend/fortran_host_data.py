@@ -20,7 +20,7 @@ class DeviceNames:
         self._directive = directive
         self._components: list[tuple[re.Pattern[str], str]] = []
         self.shadows.uses += [
-            "use f2gpu_runtime",
+            "use f2gpu_residency",
             "use, intrinsic :: iso_c_binding, only: f2gpu_point => c_f_pointer",
         ]
         items = [item for item in directive.items if item.motion is Motion.USE_DEVICE]
@@ -68,11 +68,11 @@ class DeviceNames:
 
     def _associate(self, name: str, text: str, item: DataItem, entity: Entity) -> list[str]:
         dimensions = range(1, entity.rank + 1)
-        extents = [f"size({text}, {number}, 8)" for number in dimensions]
-        lower = [f"lbound({text}, {number}, 8)" for number in dimensions]
+        extents = [f"f2gpu_size({text}, {number}, 8)" for number in dimensions]
+        lower = [f"f2gpu_lbound({text}, {number}, 8)" for number in dimensions]
         storage = text
         if entity.assumed_size:
-            extents[-1] = f"2_8**40/max(1_8, {'*'.join(['1_8', *extents[:-1]])})"
+            extents[-1] = f"2_8**40/f2gpu_max(1_8, {'*'.join(['1_8', *extents[:-1]])})"
             storage = f"{text}({', '.join(lower)})"
         if entity.category == "type":
             storage = f"f2gpu_object({storage})"

@@ -39,7 +39,7 @@ def extend_module(editor: Editor, module: ModuleOutline) -> None:
         pointer = pointer_name(module.name, entity.name)
         declarations += [] if entity.target or entity.pointer else [f"target :: {entity.name}"]
         shape = deferred_shape(entity.rank)
-        declarations.append(f"{_type_of(entity)}, pointer, public :: {pointer}{shape} => null()")
+        declarations.append(f"{_type_of(entity)}, pointer, public :: {pointer}{shape}")
         point = f"{pointer} => {entity.name}"
         if entity.allocatable:
             body += [f"if (allocated({entity.name})) then", point]
@@ -47,12 +47,15 @@ def extend_module(editor: Editor, module: ModuleOutline) -> None:
         else:
             body.append(point)
     declarations += [] if module.has_contains else ["contains"]
-    editor[module.end].ahead += [f"subroutine {setter}() bind(C)", *body, "end subroutine"]
+    editor[module.end].ahead += [
+        f"subroutine {setter}() bind(C)",
+        "intrinsic :: allocated",
+        *body,
+        "end subroutine",
+    ]
 
 
 def _type_of(entity: Entity) -> str:
-    if entity.layout:
-        return f"{'class' if entity.polymorphic else 'type'}({entity.layout.name})"
     if entity.category == "character":
         return "character(len=:)"
-    return f"{entity.category}(kind({entity.name}))"
+    return entity.type_spec

@@ -14,9 +14,9 @@ from f2gpu.ir.outline import Entity
 def type_like(entity: Entity, text: str, span: Span) -> str:
     """A type specification for something like the designator `text`."""
     if entity.category == "character":
-        return f"character(len=len({text}))"
+        return f"character(len=f2gpu_len({text}))"
     if entity.category != "type":
-        return f"{entity.category}(kind({text}))"
+        return f"{entity.category}(f2gpu_kind({text}))"
     if entity.layout is None:
         raise SourceError("missing-module", span, f"the type of '{text}' has no source")
     return f"{'class' if entity.polymorphic else 'type'}({_type_name(entity)})"
@@ -57,13 +57,13 @@ class Shadows:
         shape = deferred_shape(entity.rank)
         if entity.pointer:
             copy = self.stand_in(entity, name, "pointer", shape)
-            self.setup.append(f"{copy} => {name if initialised else 'null()'}")
+            self.setup.append(f"{copy} => {name if initialised else 'f2gpu_null()'}")
             self.point(name, entity, copy)
         elif entity.allocatable:
             copy = self.stand_in(entity, name, "allocatable", shape)
-            self.setup.append(f"if (allocated({name})) {copy} = {name}")
+            self.setup.append(f"if (f2gpu_allocated({name})) {copy} = {name}")
             self.inner.append(f"{type_like(entity, copy, self.span)}, allocatable :: {name}{shape}")
-            self.start.append(f"if (allocated({copy})) call move_alloc({copy}, {name})")
+            self.start.append(f"if (f2gpu_allocated({copy})) call f2gpu_move_alloc({copy}, {name})")
         elif not entity.rank and not entity.polymorphic:
             copy = self.stand_in(entity, name, "target", "")
             self.inner.append(f"{type_like(entity, copy, self.span)}, target :: {name}")
@@ -71,7 +71,9 @@ class Shadows:
             self.start += [f"{name} = {copy}"] if initialised else []
         elif not entity.polymorphic:
             dimensions = range(1, entity.rank + 1)
-            bounds = ",".join(f"lbound({name},{n}):ubound({name},{n})" for n in dimensions)
+            bounds = ",".join(
+                f"f2gpu_lbound({name},{n}):f2gpu_ubound({name},{n})" for n in dimensions
+            )
             copy = self.stand_in(entity, name, "target", f"({bounds})")
             self.setup += [f"{copy} = {name}"] if initialised else []
             self.point(name, entity, copy, "pointer, contiguous")

@@ -38,14 +38,17 @@ class _Outliner:
         self._entities = EntityTable(project)
         self._callees = Callees(self._entities, self._routine)
         self._routines: dict[Scope, Routine] = {}
-        self._reaches: dict[SourceFile | Scope, bool] = {}
+        self._reaches: dict[SourceFile, bool] = {}
         self._directives = dict(project.data_directives(file))
         sites = ((one, project.sites[one.name]) for one in (program.regions if program else ()))
         self._sites = {site.first: (region, site.last) for region, site in sites}
 
     def outline(self) -> Outline:
         file = self._file
-        has_host_code = self._directives or self._reaches_regions(file)
+        modules = tuple(self._module(one) for one in file.units if one.kind is ScopeKind.MODULE)
+        exported = (entity for module in modules for entity in module.exported)
+        has_tables = any(one.is_table and (one.rank or one.layout) for one in exported)
+        has_host_code = has_tables or self._directives or self._reaches_regions(file)
         runnable = (one for one in file.all_units() if one.kind in (*PROCEDURES, ScopeKind.PROGRAM))
         return Outline(
             file.lines,
@@ -53,19 +56,17 @@ class _Outliner:
             (file.options.fixed_line_length or 72) if file.fixed_form else 0,
             [line_of(statement) for statement in file.statements],
             tuple(map(self._unit, runnable)) if has_host_code else (),
-            tuple(self._module(one) for one in file.units if one.kind is ScopeKind.MODULE),
+            modules,
             {statement.index: directive for statement, directive in self._directives.items()},
         )
 
-    def _reaches_regions(self, within: SourceFile | Scope) -> bool:
-        if within not in self._reaches:
-            self._reaches[within] = False  # ends a cycle of USE statements
-            used = map(self._project.module, self._project.used_modules(within))
-            self._reaches[within] = any(
-                starts_region(line) or (line.is_directive and "declare" in line.text.lower())
-                for line in within.statements
-            ) or any(self._reaches_regions(module) for module in used if module)
-        return self._reaches[within]
+    def _reaches_regions(self, file: SourceFile) -> bool:
+        if file not in self._reaches:
+            used = self._project.used_modules(file)
+            self._reaches[file] = any(map(starts_region, file.statements)) or any(
+                map(self._project.reaches_device, used)
+            )
+        return self._reaches[file]
 
     def _routine(self, unit: Scope) -> Routine:
         if unit not in self._routines:

@@ -193,6 +193,7 @@ class BodyReader:
             # Nothing may stand between the directive and its DO.
             head.accesses, loop.head.accesses = loop.head.accesses, []
             head.calls, loop.head.calls = loop.head.calls, []
+            head.dispatch, loop.head.dispatch = loop.head.dispatch, None
         is_whole = text.startswith(("atomic", "workshare", "parallelworkshare"))
         role = Role.INDIVISIBLE if is_whole else Role.THREADS
         return HostConstruct(role, [HostArm(head, inner)], head.line)

@@ -76,6 +76,7 @@ class EntityTable:
         self._entities: dict[Symbol, Entity] = {}
         self._layouts: dict[Scope, Layout] = {}
         self._places: dict[Scope, Place] = {}
+        self._device_names: dict[Scope, frozenset[str]] = {}
         self._escapes: dict[Scope, bool] = {}
 
     def place(self, scope: Scope) -> Place:
@@ -118,6 +119,7 @@ class EntityTable:
             and symbol.name in item.names()
             for item in scope.body
         )
+        entity.is_table = entity.reach is Reach.PRIVATE and entity.name in self._tables(scope)
         entity.target |= scope.kind not in MODULES and self.lends_procedures(scope)
         return entity
 
@@ -131,6 +133,7 @@ class EntityTable:
         return entity
 
     def set_type(self, entity: Entity, type_spec: str, scope: Scope) -> None:
+        entity.type_spec = type_spec
         word, rest = leading_name(type_spec)
         if word not in ("type", "class"):
             entity.category = _CATEGORIES.get(word, word)
@@ -233,14 +236,25 @@ class EntityTable:
             one for one in found if not one.overlaid and (one.layout or one.category != "type")
         )
 
-    def _may_run_on_device(self, procedure: Scope) -> bool:
+    def _tables(self, module: Scope) -> frozenset[str]:
+        if module not in self._device_names:
+            units = filter(self._is_for_device, module.contains)
+            lines = (line for unit in units for line in unit.statements)
+            self._device_names[module] = frozenset(name for line in lines for name in line.names())
+        return self._device_names[module]
+
+    def _is_for_device(self, procedure: Scope) -> bool:
         header = self.names.table(procedure).header
         if header and header.prefixes & {"pure", "elemental", "simple"}:
             return True
-        lines = [line.action or line for line in procedure.statements]
-        if any(line.is_directive and _DEVICE_ROUTINE.match(line.text) for line in lines):
-            return True
-        return not any(line.kind in _HOST_ONLY or starts_region(line) for line in lines)
+        lines = procedure.statements
+        return any(line.is_directive and _DEVICE_ROUTINE.match(line.text) for line in lines)
+
+    def _may_run_on_device(self, procedure: Scope) -> bool:
+        lines = (line.action or line for line in procedure.statements)
+        return self._is_for_device(procedure) or not any(
+            line.kind in _HOST_ONLY or starts_region(line) for line in lines
+        )
 
     def alias(self, symbol: Symbol, model: Entity) -> Entity:
         entity = replace(model, name=symbol.name, reach=Reach.ALIAS, owner=symbol.scope.key)
@@ -288,6 +302,15 @@ class Place(Namespace):
         if module.kind is not ScopeKind.MODULE or module in self._names.hosts(self._scope):
             return False
         return module.file is not self._scope.file or module.first_index < self._scope.first_index
+
+    def type_name(self, layout: Layout) -> str | None:
+        found = self._table.find_type(self._scope, layout.name)
+        is_abstract = (
+            found
+            and found.head
+            and "abstract" in split(split_double_colon(found.head.rest)[0] or "")
+        )
+        return layout.name if found is self._table.definitions[layout] and not is_abstract else None
 
     def common_block(self, name: str) -> Sequence[Entity]:
         for scope in self._names.hosts(self._scope):

@@ -16,9 +16,11 @@ from f2gpu.ir.outline import (
     SHARED_DATA,
     Access,
     Argument,
+    Dispatch,
     Entity,
     HostStatement,
     Invocation,
+    Layout,
     Mode,
     Path,
     Step,
@@ -185,12 +187,28 @@ class Scanner:
                 layout, found.is_exact = parent, False
                 found.stride = Stride.SCATTERED if found.rank else Stride.UNIT
             elif is_call or groups:
-                targets = self._callees.bindings(layout, name, found.last.polymorphic)
-                return self._invoke(targets, self._arguments(groups[0] if groups else ""), found)
+                return self._bound_call(found, layout, name, groups[0] if groups else "")
             else:  # a complex part, a type parameter or a procedure pointer
                 found.stride, found.is_exact = Stride.SCATTERED, False
                 break
         return found
+
+    def _bound_call(self, found: Reference, layout: Layout | None, name: str, text: str) -> bool:
+        actuals, statement = self._arguments(text), self.statement
+        is_open = found.last.polymorphic and layout is found.last.layout
+        targets = self._callees.bindings(layout, name, is_open)
+        assumed = self._callees.bindings(layout, name, polymorphic=False)
+        type_name = layout and self._place.type_name(layout)
+        is_testable = found.is_exact and not found.rank and self._changing is not None
+        earlier = statement.dispatch or Dispatch(found.path, type_name or "", ())
+        if not (type_name and is_testable) or targets == assumed or earlier.path != found.path:
+            return self._invoke(targets, actuals, found)
+        known = len(statement.accesses)
+        self._invoke([one for one in targets if one.routine is None], actuals, found)
+        otherwise = (*earlier.otherwise, *statement.accesses[known:])
+        del statement.accesses[known:]
+        statement.dispatch = replace(earlier, otherwise=otherwise)
+        return self._invoke(assumed, actuals, found)
 
     def _step(self, found: Reference, entity: Entity, groups: list[str]) -> None:
         subscripts, pattern = None, "f" * entity.rank

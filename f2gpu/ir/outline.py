@@ -60,6 +60,7 @@ class Entity:
 
     name: str
     category: str = ""  # "integer", "real", "complex", "logical", "character" or "type"
+    type_spec: str = ""  # as declared
     rank: int = 0
     layout: Layout | None = None  # None for a type with no source too
     reach: Reach = Reach.LOCAL
@@ -79,6 +80,7 @@ class Entity:
     overlaid: bool = False  # by EQUIVALENCE or COMMON
     volatile: bool = False  # may change, or be looked at, at any time
     declared_on_device: bool = False
+    is_table: bool = False  # private and read by device procedures; its module guards its writes
     selector: Path = ()  # of an alias
 
     @property
@@ -170,6 +172,15 @@ class Invocation:
     arguments: tuple[Argument, ...] | None  # None: an operator's, or otherwise not written out
 
 
+@node
+class Dispatch:
+    """A statement's calls assume that an object is of its declared type."""
+
+    path: Path
+    type_name: str  # as the statement can spell it
+    otherwise: tuple[Access, ...]  # what it may touch besides, if not
+
+
 class Namespace(Protocol):
     """What names mean at one place."""
 
@@ -218,6 +229,7 @@ class HostStatement:
     calls: list[Invocation] = field(default_factory=list)
     rebinds: bool = False  # some pointer may get another target
     directive: DataDirective | None = None
+    dispatch: Dispatch | None = None
     leaves: list[HostArm] = field(default_factory=list)  # the arms that a jump may leave
 
 

@@ -1,5 +1,7 @@
 """What the residency pass gives the Fortran rewriter: the runtime calls to add to host code."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 
 from f2gpu.ir.node import node
@@ -32,8 +34,18 @@ class IfCopied:
     accesses: tuple[Access, ...]
 
 
+@node
+class IfDeclaredType:
+    """A binding is known only if its polymorphic object proves to be of the declared type."""
+
+    path: Path
+    type_name: str
+    then: tuple[Guard, ...]
+    otherwise: tuple[Guard, ...]
+
+
 # An access here means just the bytes of what it names, and not those of allocatable components.
-Guard = Access | Trust | CopiedIfStrided | IfCopied
+Guard = Access | Trust | CopiedIfStrided | IfCopied | IfDeclaredType
 
 
 @dataclass

@@ -5,7 +5,9 @@ from f2gpu.ir.expressions import Designator, Index, Ref, root_of
 from f2gpu.ir.offload import LiveIn, Offload, Passing
 from f2gpu.ir.outline import (
     UNNAMED,
+    Access,
     Entity,
+    Mode,
     Namespace,
     Outline,
     Path,
@@ -51,6 +53,8 @@ class Holding:
                 if summaries.is_tracked(call.callee):
                     paths = (one.path for one in call.arguments or () if one.path)
                     self._held.update(unaliased(path)[0].entity for path in paths)
+        known = (*self._held, *(one for module in outline.modules for one in module.exported))
+        self.has_module_duties = any(one.reach is Reach.PRIVATE for one in known)
 
     def _keep(self, offload: Offload, names: Namespace) -> None:
         kept = self.kept.setdefault(offload.name, {})
@@ -66,20 +70,34 @@ class Holding:
         entity = names.entity_of(root)
         if entity is None or entity.volatile or entity.is_opaque:
             return None
-        # Another file's procedures do not guard their private variables for this one's sake.
+        # Of its private variables, a module in another file guards only the writes to tables.
         is_foreign = entity.reach is Reach.PRIVATE and entity.owner not in self._modules
-        return None if is_foreign else entity
+        return None if is_foreign and (live_in.written or not entity.is_table) else entity
 
     def is_passed_on(self, entity: Entity) -> bool:
         """Whether this file gives it to a region, or to a procedure that leads to one."""
         return entity in self._held
 
-    def may_hold(self, path: Path) -> bool:
-        if not may_be_resident(path):
+    def needs_guard(self, access: Access) -> bool:
+        if not may_be_resident(access.path):
             return False
-        path = unaliased(path)
+        path = unaliased(access.path)
         root = path[0].entity
-        return root in UNNAMED or root in self._held or not self._is_own(path)
+        if access.mode is Mode.EXPOSE:
+            return root.reach is Reach.DUMMY or self.can_shelter(path)
+        return (
+            root in UNNAMED
+            or self.is_module_duty(access)
+            or root in self._held
+            or not self._is_own(path)
+        )
+
+    def is_module_duty(self, access: Access) -> bool:
+        """Whether it needs a guard that no caller outside the module could give it."""
+        root = unaliased(access.path)[0].entity
+        if root.reach is not Reach.PRIVATE or not may_be_resident(access.path):
+            return False
+        return root in self._held or (root.is_table and access.mode is not Mode.READ)
 
     def can_shelter(self, path: Path) -> bool:
         """Whether only code that guards its accesses can name it."""

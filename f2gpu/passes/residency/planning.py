@@ -25,7 +25,7 @@ from f2gpu.ir.outline import (
     host_statements,
     touch,
 )
-from f2gpu.ir.residency import CopiedIfStrided, Guard, IfCopied, Plan, Trust
+from f2gpu.ir.residency import CopiedIfStrided, Guard, IfCopied, IfDeclaredType, Plan, Trust
 from f2gpu.passes.residency.holding import Holding, subscript_variables
 from f2gpu.passes.residency.paths import (
     nameable,
@@ -81,16 +81,11 @@ class _Planner:
         self._is_framed = self._is_tracked and not routine.has_entries
         self._activity: dict[HostItem, bool] = {}
         self._loops = 0  # around the present item, that launch kernels
-        own = [one for line in host_statements(routine.body.items) for one in line.accesses]
-        paths = [one.path for one in own] + [
-            argument.path
-            for line in host_statements(routine.body.items)
-            for call in line.calls
-            for argument in call.arguments or ()
-            if argument.path
-        ]
-        # An unknown callee may call back into the module, whose regions then keep these.
-        self._uses_private = any(map(self._is_held_private, paths))
+        statements = host_statements(routine.body.items)
+        accesses = (one for line in statements for one in summaries.of_statement(line))
+        self._uses_private = holding.has_module_duties and any(
+            map(holding.is_module_duty, accesses)
+        )
 
     def run(self) -> None:
         body = self._routine.body
@@ -103,10 +98,6 @@ class _Planner:
         for statement in host_statements(body.items):
             self._end_declared(statement)
 
-    def _is_held_private(self, path: Path) -> bool:
-        root = unaliased(path)[0].entity
-        return root.reach is Reach.PRIVATE and self._holding.is_passed_on(root)
-
     def _end_declared(self, statement: HostStatement) -> None:
         """An allocatable under DECLARE leaves the device when it is deallocated."""
         for access in statement.accesses:
@@ -115,11 +106,8 @@ class _Planner:
                 guards += [one for one in pieces(access) if one not in guards]
 
     def _guards(self, accesses: Iterable[Access], names: Namespace) -> list[Access]:
-        def is_needed(access: Access) -> bool:
-            if self._is_tracked:
-                return self._holding.may_hold(access.path)
-            return self._is_held_private(access.path)
-
+        holding = self._holding
+        is_needed = holding.needs_guard if self._is_tracked else holding.is_module_duty
         named = (one for access in filter(is_needed, accesses) for one in nameable(access, names))
         return simplified(piece for access in named for piece in pieces(access))
 
@@ -136,6 +124,7 @@ class _Planner:
     def _launches(self, statement: HostStatement) -> bool:
         if any(self._summaries.is_tracked(call.callee) for call in statement.calls):
             return True
+        # An unknown callee may call back into the module, whose regions then keep its variables.
         accesses = self._summaries.of_statement(statement) if self._uses_private else ()
         return any(one.root in (SHARED_DATA, ALL_DATA) for one in accesses)
 
@@ -178,13 +167,20 @@ class _Planner:
         return self._guards(effects.accesses, names)
 
     def _place_statement(self, statement: HostStatement) -> None:
-        names = statement.names
-        accesses = self._summaries.of_statement(statement)
+        names, dispatch = statement.names, statement.dispatch
+        accesses = self._summaries.as_declared(statement)
         if statement.calls or any(one.root in UNNAMED for one in accesses):
             accesses = [weakened(one) if one.mode is Mode.OVERWRITE else one for one in accesses]
         needed = self._guards(accesses, names)
         self._explain(needed, statement.line.span)
-        self._plan.before[statement] = [*needed, *self._leaving(statement), *self._trust(statement)]
+        guards: list[Guard] = [*needed, *self._trust(statement)]
+        if dispatch:
+            accesses += dispatch.otherwise
+            if otherwise := tuple(self._guards(accesses, names)):
+                guards = [
+                    IfDeclaredType(dispatch.path, dispatch.type_name, tuple(guards), otherwise)
+                ]
+        self._plan.before[statement] = [*guards, *self._leaving(statement)]
         if self._is_active(statement) and (statement.accesses or len(statement.calls) > 1):
             # A function may send to the device what the statement then changes.
             written = (one for one in accesses if one.mode in _WRITES and one.root not in UNNAMED)

@@ -206,8 +206,13 @@ class Summaries:
                 )
         return found
 
-    def of_statement(self, statement: HostStatement) -> list[Access]:
+    def as_declared(self, statement: HostStatement) -> list[Access]:
+        """What a statement touches if its object, should it have one, is of the declared type."""
         return statement.accesses + [one for call in statement.calls for one in self.of_call(call)]
+
+    def of_statement(self, statement: HostStatement) -> list[Access]:
+        otherwise = statement.dispatch.otherwise if statement.dispatch else ()
+        return [*self.as_declared(statement), *otherwise]
 
     def collapse(self, items: Sequence[HostItem]) -> Effects:
         effects = self.gather(items)
