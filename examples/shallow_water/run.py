@@ -24,15 +24,20 @@ def step_with_numpy(q):
     )
 
 
-lib = f2gpu.load(Path(__file__).with_name("shallow_water.f90"))
+def main():
+    lib = f2gpu.load(Path(__file__).with_name("shallow_water.f90"))
 
-water = lib.create(nx=48, ny=32, dx=0.5)  # an intent(out) scalar is returned
-expected = np.array([water.h, water.hu, water.hv])
-for _ in range(FRAMES):
-    lib.advance(water, STEPS)
-    print(f"time{water.time:9.6f}  volume{lib.volume(water):12.6f}")
+    water = lib.create(nx=48, ny=32, dx=0.5)  # an intent(out) scalar is returned
+    expected = np.array([water.h, water.hu, water.hv])
+    for _ in range(FRAMES):
+        lib.advance(water, STEPS)
+        print(f"time{water.time:9.6f}  volume{lib.volume(water):12.6f}")
 
-for _ in range(FRAMES * STEPS):
-    expected = step_with_numpy(expected)
-np.testing.assert_allclose([water.h, water.hu, water.hv], expected, atol=1e-12)
-print(f"shallow water on {lib.__target__}: matches NumPy")
+    for _ in range(FRAMES * STEPS):
+        expected = step_with_numpy(expected)
+    np.testing.assert_allclose([water.h, water.hu, water.hv], expected, atol=1e-12)
+    print(f"shallow water on {lib.__target__}: matches NumPy")
+
+
+if __name__ == "__main__":
+    main()

@@ -230,8 +230,11 @@ class Array:
 
     def fill(self, value: Any = None) -> None:
         """Set the elements to constants, or with None as a new variable starts out."""
-        count = self.layout.size if isinstance(value, list) else 1
-        data = encode_all(self.element, value, count)
+        if isinstance(value, list) and len(value) != self.layout.size:
+            raise FortranError(
+                f"{len(value)} values are assigned to an array of shape {self.shape}"
+            )
+        data = encode_all(self.element, value, 1)
         layout = packed_layout(self.bounds if isinstance(value, list) else (), self.element.size)
         source = Array(self.element, buffer := new_buffer(len(data)), buffer.start, layout)
         buffer.write(buffer.start, data)

@@ -121,8 +121,15 @@ def list_directed(value: Value | complex, kind: int) -> str:
     digits, exponent_digits = _PRECISION[kind]
     width = digits + exponent_digits + 5
     if isinstance(value, complex):
-        parts = (list_directed(part, kind).strip() for part in (value.real, value.imag))
+        parts = (
+            _fixed_or_scientific(part, kind, digits).strip() for part in (value.real, value.imag)
+        )
         return f"({','.join(parts)})".rjust(2 * width + 3)
+    return _fixed_or_scientific(value, kind, digits - 1, width)
+
+
+def _fixed_or_scientific(value: float, kind: int, decimals: int, width: int = 40) -> str:
+    digits, exponent_digits = _PRECISION[kind]
     fixed = not value or not math.isfinite(value) or 0.1 <= abs(value) < 10.0**digits
-    edit = Descriptor("g", width, digits) if fixed else Descriptor("es", width, digits - 1)
+    edit = Descriptor("g", width, digits) if fixed else Descriptor("es", width, decimals)
     return _real(value, edit._replace(exponent_digits=exponent_digits), Mode())

@@ -1,6 +1,7 @@
 """The function that a Python user calls: it checks and converts, and calls the procedure."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from f2gpu.backend.python.expressions import Expressions, Package, needs_contiguity
 from f2gpu.backend.python.names import (
@@ -15,13 +16,14 @@ from f2gpu.backend.python.names import (
 )
 from f2gpu.backend.python.statics import unsupported
 from f2gpu.ir import build
-from f2gpu.ir.expressions import Expr, Ref
+from f2gpu.ir.expressions import Const, Convert, Expr, Intrinsic, Ref
+from f2gpu.ir.node import Node
 from f2gpu.ir.polynomial import polynomial
 from f2gpu.ir.printer import format_expr
 from f2gpu.ir.program import Procedure
 from f2gpu.ir.statements import Bounds, Declare
-from f2gpu.ir.traverse import variables_in
-from f2gpu.ir.types import Category, Character, Derived, has_category
+from f2gpu.ir.traverse import rewrite, variables_in
+from f2gpu.ir.types import INT32, Category, Character, Derived, has_category
 from f2gpu.ir.variables import Form, Intent, Var
 
 
@@ -179,7 +181,7 @@ class Entry:
         head = call(procedure.name, *(self._names[var] for var in self._parameters))
         lines = [head + (f" -> {', '.join(results)}" if results else ""), ""]
         lines += [self._declaration(var) for var in (*procedure.dummies, procedure.result) if var]
-        return "\n".join([*lines, "", f"From {place(procedure.span)}."])
+        return "\n".join([*lines, f"! {place(procedure.span)}"])
 
     def _declaration(self, var: Var) -> str:
         attributes = [str(var.type)]
@@ -194,8 +196,18 @@ class Entry:
         return f"{', '.join(attributes)} :: {call(var.name, *shape) if shape else var.name}{note}"
 
 
+def _as_written(bound: Expr) -> str:
+    def plain(item: Node) -> Node:
+        if isinstance(item, Const | Intrinsic) and has_category(item.type, Category.INTEGER):
+            return replace(item, type=INT32)
+        is_widened = isinstance(item, Convert) and has_category(item.operand.type, Category.INTEGER)
+        return item.operand if isinstance(item, Convert) and is_widened else item
+
+    return format_expr(rewrite(bound, plain))
+
+
 def _dimension(var: Var, bounds: Bounds) -> str:
-    lower = "" if build.integer_value(bounds.lower) == 1 else f"{format_expr(bounds.lower)}:"
+    lower = "" if build.integer_value(bounds.lower) == 1 else f"{_as_written(bounds.lower)}:"
     if bounds.upper is None:
         return lower + "*" if var.form is Form.ASSUMED_SIZE else lower or ":"
-    return lower + format_expr(bounds.upper)
+    return lower + _as_written(bounds.upper)

@@ -343,7 +343,7 @@ class Expressions:
             text = self.value(actual)
         elif _needs_packing(dummy, actual) and not usage.is_written(dummy):
             text = f"{self.array(actual)}.packed()"
-        elif dummy.pointer and not _is_deferred(actual):
+        elif dummy.pointer and not is_deferred(actual):
             text = f"{self.array(actual)}.rebased()" if not is_whole(actual) else self.array(actual)
         else:
             text = self.array(actual)
@@ -356,12 +356,12 @@ class Expressions:
         found = []
         if isinstance(actual, Ref) and actual.var.optional:
             found.append(f"{self.name(actual.var)} is None")
-        if _is_deferred(actual) and not (dummy.allocatable or dummy.pointer):
+        if is_deferred(actual) and not (dummy.allocatable or dummy.pointer):
             found.append(f"not {self.array(actual)}.allocated")
         return found
 
 
-def _is_deferred(expr: Expr) -> bool:
+def is_deferred(expr: Expr) -> bool:
     if isinstance(expr, Member):
         return expr.component.indirect
     return isinstance(expr, Ref) and (expr.var.allocatable or expr.var.pointer)

@@ -1,7 +1,7 @@
 """An offload as a Python function, and the call that hands it the host's variables."""
 
 from f2gpu.backend.python.control import Control, zero
-from f2gpu.backend.python.expressions import Expressions, Package
+from f2gpu.backend.python.expressions import Expressions, Package, is_deferred
 from f2gpu.backend.python.names import (
     Lines,
     call,
@@ -13,10 +13,11 @@ from f2gpu.backend.python.names import (
     place,
     sequence,
 )
-from f2gpu.ir.expressions import Intrinsic, Ref
+from f2gpu.ir.aliasing import path_of
+from f2gpu.ir.expressions import Index, Intrinsic, Ref
 from f2gpu.ir.offload import Geometry, Kernel, Launch, LiveIn, Offload, Passing, TableLevel
 from f2gpu.ir.statements import RegionKind, Statement
-from f2gpu.ir.traverse import find, variables_in
+from f2gpu.ir.traverse import contains, find, variables_in
 from f2gpu.ir.variables import Storage, Var
 
 
@@ -130,12 +131,11 @@ def live_in_argument(expressions: Expressions, item: LiveIn) -> str:
     else:
         text = _table(expressions, item, item.levels) if item.levels else expressions.target(source)
         missing = f"_rt.unallocated(_rt.int1, {item.var.rank})"
-    is_sure = isinstance(source, Ref) and not (
-        item.passing is Passing.VALUE and source.var.may_be_absent
-    )
     if isinstance(source, Intrinsic) and source.name == "present":
         return text
-    if not is_sure:
+    parts = path_of(source)
+    followed = parts if item.passing is Passing.VALUE else parts[:-1]
+    if not isinstance(parts[0], Ref) or contains(source, Index) or any(map(is_deferred, followed)):
         text = f"_rt.reach(lambda: {text}, {missing})"
     absences = [f"{expressions.name(var)} is None" for var in variables_in(source) if var.optional]
     return f"{missing} if {' or '.join(absences)} else {text}" if absences else text

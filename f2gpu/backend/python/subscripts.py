@@ -24,7 +24,7 @@ from f2gpu.ir.expressions import (
     Unary,
 )
 from f2gpu.ir.host_code import is_addressable
-from f2gpu.ir.node import Node
+from f2gpu.ir.node import NOWHERE, Node
 from f2gpu.ir.polynomial import polynomial
 from f2gpu.ir.printer import format_expr
 from f2gpu.ir.statements import Assign, Axis, Body, Do, ParallelLoop, Region, RegionKind, Stop
@@ -93,7 +93,8 @@ class _Checker:
             whole = array.base if isinstance(array, Index) else array
             subscripts = array.subscripts if isinstance(array, Index) else ()
             known = all(map(self._is_known, subscripts)) and is_addressable(array)
-            return isinstance(whole, Ref) and self._is_known(whole) and known
+            is_declared = isinstance(whole, Ref) and whole.var.span != NOWHERE
+            return is_declared and self._is_known(whole) and known
 
         if len(body) != 1 or not isinstance(first := body[0], Assign) or not first.target.rank:
             return []
@@ -180,6 +181,8 @@ class _Checker:
 def _is_inside(array: Ref, dimension: int, least: Expr, greatest: Expr) -> bool:
     if array.var.form is Form.ASSUMED_SIZE and dimension < array.rank - 1:
         return True  # these extents are declared
+    if array.var.dims[dimension].lower != 1:
+        return False  # LBOUND and UBOUND of an empty dimension are not its declared bounds
     below = polynomial(least) - polynomial(build.lower_bound(array, dimension))
     above = polynomial(build.upper_bound(array, dimension)) - polynomial(greatest)
     return below.at_least(0) and above.at_least(0)

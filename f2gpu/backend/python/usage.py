@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from f2gpu.ir.expressions import Call, Expr, root_of
+from f2gpu.ir.expressions import Call, Expr, Ref, root_of
 from f2gpu.ir.host_code import REALLOCATE, HostCode
 from f2gpu.ir.node import Node
 from f2gpu.ir.offload import Offload
@@ -56,7 +56,7 @@ class Usage:
         for item in host_nodes(body):
             match item:
                 case Assign(target):
-                    self._write(target)
+                    self._write(target, by_address=not isinstance(target, Ref))
                 case Do(_, axis):
                     self._written.add(axis.index)
                 case Allocate(target=target, stat=stat) | Deallocate(target, stat):

@@ -6,6 +6,7 @@ translated like any others. If one is refused, run this again with the refusal: 
 Python, and anything else makes its procedure untranslatable.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -30,9 +31,10 @@ def wrap_host_code(
     keys = list(dict.fromkeys(keys))
     procedures: dict[str, Procedure] = {}
     regions: list[Region] = []
-    for number, key in enumerate(keys):
+    counts: Counter[str] = Counter()
+    for key in keys:
         procedure = program.procedures[key]
-        wrapper = StatementWrapper(procedure, number, nests, refusals)
+        wrapper = StatementWrapper(procedure, nests, refusals, counts)
         body = wrapper.body(procedure.body)
         if opaque := next((s for s in _host_statements(body) if isinstance(s, Opaque)), None):
             procedures[key] = replace(procedure, body=(opaque,))

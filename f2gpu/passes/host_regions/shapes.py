@@ -64,6 +64,8 @@ def _inquiry(name: str, array: Expr, dimension: int) -> Expr:
 
 
 def extents_of(expr: Expr, procedures: Mapping[str, Procedure]) -> list[Expr]:
+    if not expr.rank:
+        return []
     operands = list(conforming_operands(expr, procedures))
     expr = next(filter(is_addressable, operands), operands[0])
     match expr:
@@ -76,6 +78,12 @@ def extents_of(expr: Expr, procedures: Mapping[str, Procedure]) -> list[Expr]:
             return extents_of(matrix, procedures)[::-1]
         case Intrinsic("matmul", (left, right)) if left is not None and right is not None:
             return extents_of(left, procedures)[:-1] + extents_of(right, procedures)[1:]
+        case Intrinsic("reshape", (_, Constructor(items), *_)) if len(items) == expr.rank:
+            sizes = [item for item in items if not isinstance(item, ImpliedDo) and not item.rank]
+            if len(sizes) == expr.rank:
+                return [build.wide(size) for size in sizes]
+        case Intrinsic("maxloc" | "minloc", (array, *rest)) if array and not any(rest[:1]):
+            return [build.integer(array.rank)]
         case Intrinsic(name, (array, dim, *_)) if name in _REDUCTIONS and array is not None:
             if number := build.integer_value(dim):
                 extents = extents_of(array, procedures)

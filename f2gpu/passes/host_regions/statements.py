@@ -85,11 +85,15 @@ class StatementWrapper:
     """Methods that take expressions add the statements that must come first to `_done`."""
 
     def __init__(
-        self, procedure: Procedure, number: int, nests: Nests, refusals: Mapping[str, Diagnostic]
+        self,
+        procedure: Procedure,
+        nests: Nests,
+        refusals: Mapping[str, Diagnostic],
+        counts: Counter[str],
     ) -> None:
-        self._procedure, self._number = procedure, number
+        self._procedure = procedure
         self._nests, self._procedures, self._refusals = nests, nests.procedures, refusals
-        self._counts: Counter[str] = Counter()
+        self._counts = counts  # of the names given in the whole program
         self._done: list[Statement] = []
         self._span = procedure.span
         self.names: set[str] = set()  # of the regions made here
@@ -142,7 +146,7 @@ class StatementWrapper:
         return isinstance(expr, Call) and not self._is_elementwise(expr.procedure, expr.args)
 
     def _region(self, statement: Statement, kind: RegionKind, role: str) -> Region:
-        name = re.sub(r"\W", "_", f"{self._procedure.name}_{self._span.line}_{role}{self._number}")
+        name = re.sub(r"\W+", "_", f"{self._procedure.key}_{self._span.line}_{role}")
         self._counts[name] += 1
         name += f"_{self._counts[name]}" if self._counts[name] > 1 else ""
         self.names.add(name)
