@@ -10,7 +10,8 @@ from f2gpu.ir.diagnostics import Diagnostic, Diagnostics
 from f2gpu.ir.node import Span
 from f2gpu.ir.offload import Launch, LiveIn, Note, Offload, Passing
 from f2gpu.ir.printer import format_expr
-from f2gpu.ir.statements import Region, statements_in
+from f2gpu.ir.statements import Region
+from f2gpu.ir.traverse import statements_in
 
 
 @dataclass(frozen=True)

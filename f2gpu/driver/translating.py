@@ -61,7 +61,9 @@ def _rewrite(
 ) -> HostFile:
     outline = outline_file(project, file, program)
     plan = plan_residency(outline, translation, keep=settings.residency)
-    text = rewrite_fortran(outline, translation, plan, project.diagnostics, settings.strict)
+    text = rewrite_fortran(
+        outline, translation, plan, project.diagnostics, settings.strict, settings.check
+    )
     return HostFile(file, text, tuple(plan.notes))
 
 
