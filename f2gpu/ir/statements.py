@@ -260,7 +260,7 @@ class Schedule(Node):
     tile: tuple[Expr | None, ...] = ()  # one size for each axis, None for `*`
     gang_chunk: Expr | None = None  # gang(static: n)
     cached: tuple[Var, ...] = ()  # arrays that a CACHE directive in the body names
-    most_trips: Expr | None = None  # of the first axis, in a loop over the elements of a tile
+    most_trips: tuple[Expr, ...] = ()  # for each axis, in a loop over the elements of a tile
 
 
 @node

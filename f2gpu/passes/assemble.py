@@ -17,6 +17,7 @@ from f2gpu.ir.traverse import (
     statements_in,
     variables_in,
 )
+from f2gpu.ir.types import Character
 from f2gpu.ir.variables import Form, Intent, Storage, Var
 from f2gpu.passes.footprints import footprint, is_overwritten
 from f2gpu.passes.launcher_values import launcher_knows
@@ -90,6 +91,9 @@ def _live_ins(plan: Plan, knows_array_sizes: bool) -> list[LiveIn]:
 
 def _live_in(var: Var, accesses: list[Access], intervals: Intervals, plan: Plan) -> LiveIn:
     source = plan.source_of(var)
+    if var.type == Character(None):
+        text = f"the length of '{var.name}' is known only at run time"
+        raise Unsupported("unsupported-type", plan.region.span, text, "give it a constant length")
     host_value = var in plan.host_values or plan.host_variable(var) in plan.host_values
     if var in plan.by_value:
         return LiveIn(var, source.expr, Passing.VALUE, host_value=host_value)

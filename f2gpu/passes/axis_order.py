@@ -3,13 +3,13 @@
 Always legal, since the iterations are unordered. Ties keep the order of the source.
 """
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import replace
 
-from f2gpu.ir.effects import Access, subscripts_of
+from f2gpu.ir.effects import Access, Effects, subscripts_of
 from f2gpu.ir.expressions import Triplet
 from f2gpu.ir.iteration import Iteration
-from f2gpu.ir.statements import Body, ParallelLoop
+from f2gpu.ir.statements import Axis, Body, ParallelLoop
 from f2gpu.ir.variables import Var
 from f2gpu.passes.edits import map_loops
 from f2gpu.passes.plan import Plan
@@ -20,17 +20,23 @@ _SLOWER = 8  # how much less each further dimension counts
 
 def order_axes(plan: Plan) -> Plan:
     def change(loop: ParallelLoop) -> Body:
-        if len(loop.axes) == 1 or loop.schedule.tile:
+        if loop.schedule.tile:  # its sizes go by position; tiling orders the loop over elements
             return (loop,)
-        iteration = Iteration(loop, plan.effects)
-        votes: dict[Var, float] = Counter()
-        for accesses in iteration.by_variable.values():
-            for access in accesses:
-                for index, place in stride_places(access, iteration).items():
-                    votes[index] += (_WRITE_WEIGHT if access.write else 1) / _SLOWER**place
-        return (replace(loop, axes=tuple(sorted(loop.axes, key=lambda a: -votes[a.index]))),)
+        return (replace(loop, axes=fastest_first(loop, plan.effects)),)
 
     return replace(plan, body=map_loops(plan.body, change))
+
+
+def fastest_first(loop: ParallelLoop, effects: Effects) -> tuple[Axis, ...]:
+    if len(loop.axes) == 1:
+        return loop.axes
+    iteration = Iteration(loop, effects)
+    votes: dict[Var, float] = defaultdict(float)
+    for accesses in iteration.by_variable.values():
+        for access in accesses:
+            for index, place in stride_places(access, iteration).items():
+                votes[index] += (_WRITE_WEIGHT if access.write else 1) / _SLOWER**place
+    return tuple(sorted(loop.axes, key=lambda axis: -votes[axis.index]))
 
 
 def stride_places(access: Access, iteration: Iteration) -> dict[Var, float]:

@@ -30,6 +30,7 @@ from f2gpu.passes.outline import outline
 from f2gpu.passes.parallelize import parallelize
 from f2gpu.passes.plan import Plan, Report, Source
 from f2gpu.passes.refusal import refuse_untranslatable
+from f2gpu.passes.residency.forwarding import forward_module_variables
 from f2gpu.passes.specialize import specialize_calls
 from f2gpu.passes.tiling import tile_loops
 
@@ -41,6 +42,7 @@ PASS_NAMES = (
     "locality",
     "inline",
     "specialize",
+    "forwarding",
     "scalarize",
     "live-ins",
     "parallelize",
@@ -51,6 +53,8 @@ PASS_NAMES = (
     "mapping",
     "convergence",
 )
+
+OPTIONAL = ("forwarding", "fusion", "staging", "marching", "vectors", "convergence", "verify")
 
 Pass = Callable[[Plan], Plan]
 
@@ -81,6 +85,7 @@ class _Pipeline:
             ("locality", localize_region),
             ("inline", inline_routines),
             ("specialize", specialize_calls),
+            ("forwarding", _forward),
             ("scalarize", scalarize_all),
             ("live-ins", self._find_live_ins),
         )
@@ -107,7 +112,9 @@ class _Pipeline:
         except Unsupported as reason:
             self._refuse((region,), reason.diagnostic)
             return None
-        return Plan((region,), region.body, functions, Report(self.diagnostics))
+        return Plan(
+            (region,), region.body, functions, Report(self.diagnostics), self.options.disabled
+        )
 
     def _find_live_ins(self, plan: Plan) -> Plan:
         plan = close_functions(hoist_components(settle_functions(plan), self.live_ins))
@@ -164,6 +171,10 @@ class _Pipeline:
                 raise SourceError(reason.code, reason.span, text, reason.fix)
             self.refusals[region.name] = remark
             self.diagnostics.add(remark)
+
+
+def _forward(plan: Plan) -> Plan:
+    return replace(plan, body=forward_module_variables(plan.body, plan.effects))
 
 
 def _converge_kernels(plan: Plan) -> Plan:

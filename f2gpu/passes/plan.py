@@ -51,6 +51,7 @@ class Plan:
     body: Body
     functions: Mapping[str, Procedure]  # all that the body can reach
     report: Report
+    disabled: frozenset[str] = frozenset()  # optional passes and optimisations, by name
     sources: Mapping[Var, Source] = field(default_factory=dict)
     host_values: frozenset[Var] = frozenset()  # firstprivate: never written back
     live_out: frozenset[Var] = frozenset()  # outer variables that may be read afterwards

@@ -7,10 +7,12 @@ tiles and vector to elements; worker goes to tiles if vector is also given, and 
 from dataclasses import replace
 
 from f2gpu.ir import build
+from f2gpu.ir.effects import Effects
 from f2gpu.ir.expressions import Expr, Ref
 from f2gpu.ir.statements import Axis, Body, Label, Level, ParallelLoop, Schedule
 from f2gpu.ir.types import INT64
 from f2gpu.ir.variables import Var
+from f2gpu.passes.axis_order import fastest_first
 from f2gpu.passes.edits import map_loops, parallel_loops
 from f2gpu.passes.plan import Plan
 
@@ -20,12 +22,12 @@ _DEEP_DEFAULT_SIZES = (32, 8, 4)  # then 1
 
 def tile_loops(plan: Plan) -> Plan:
     def change(loop: ParallelLoop) -> Body:
-        return (tile(loop),) if loop.schedule.tile else (loop,)
+        return (tile(loop, plan.effects),) if loop.schedule.tile else (loop,)
 
     return replace(plan, body=map_loops(plan.body, change))
 
 
-def tile(loop: ParallelLoop) -> ParallelLoop:
+def tile(loop: ParallelLoop, effects: Effects) -> ParallelLoop:
     tiles, elements = [], []
     for axis, size in zip(loop.axes, _sizes(loop), strict=True):
         count = build.trip_count(axis)
@@ -38,8 +40,11 @@ def tile(loop: ParallelLoop) -> ParallelLoop:
             replace(axis, start=build.index_at(axis, first), stop=build.index_at(axis, last))
         )
     outer_levels, inner_levels = _levels(loop)
-    schedule = Schedule(inner_levels, cached=loop.schedule.cached, most_trips=_sizes(loop)[0])
-    inner = replace(loop, axes=tuple(elements), schedule=schedule)
+    inner = replace(loop, axes=tuple(elements))
+    axes = fastest_first(inner, effects)
+    sizes = tuple(_sizes(loop)[elements.index(axis)] for axis in axes)
+    schedule = Schedule(inner_levels, cached=loop.schedule.cached, most_trips=sizes)
+    inner = replace(inner, axes=axes, schedule=schedule)
     return replace(
         loop, label=Label(), axes=tuple(tiles), body=(inner,), schedule=Schedule(outer_levels)
     )

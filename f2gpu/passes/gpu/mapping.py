@@ -37,9 +37,11 @@ from f2gpu.passes.gpu.geometry import (
 )
 from f2gpu.passes.gpu.groups import GroupLowering
 from f2gpu.passes.gpu.levels import Sharing, choose_levels, sharing_of
+from f2gpu.passes.gpu.marching import march
 from f2gpu.passes.gpu.reductions import MOST_BLOCKS, GridReductions, lower_reductions
 from f2gpu.passes.gpu.scratch import ScratchSizer
 from f2gpu.passes.gpu.shared import block_scratch_bytes, place_shared
+from f2gpu.passes.gpu.staging import stage
 from f2gpu.passes.gpu.threads import (
     BLOCK,
     BLOCKS,
@@ -49,6 +51,7 @@ from f2gpu.passes.gpu.threads import (
     deal_nest,
     deal_to_rows,
 )
+from f2gpu.passes.gpu.vectors import vectors_for
 from f2gpu.passes.launcher_values import launcher_knows
 from f2gpu.passes.plan import Plan
 
@@ -75,6 +78,11 @@ def _map_launch(kernel: Kernel, plan: Plan) -> Body:
     loop = kernel.body[0]
     if len(kernel.body) > 1 or not isinstance(loop, ParallelLoop):
         return (_Mapper(kernel, plan).one_block(),)
+    if "staging" not in plan.disabled:
+        loop, staged = stage(loop, plan.effects)
+        if staged:
+            text = f"tiles of {_names(staged)} go through shared memory"
+            plan.report.note("mapping", text, kernel.span)
     sharing = sharing_of(loop, plan.effects)
     if sharing is Sharing.ALWAYS:
         return (_Mapper(kernel, plan).groups(loop),)
@@ -119,14 +127,22 @@ class _Mapper:
         """A thread for each iteration."""
         reductions = self._reductions(replace(loop, body=in_order(loop.body)))
         loop = reductions.loop
+        self._note(f"a thread for each iteration; adjacent threads run over {_fastest(loop)}")
+        if "marching" not in self.plan.disabled:
+            loop, carried = march(loop, self.effects)
+            if carried:
+                self._note(f"each thread takes several steps, with {_names(carried)} in registers")
         body = deal_nest(loop.axes, GRID, loop.label, loop.body, loop.span)
+        extents = self.shaper.extents(loop.axes)
+        if "vectors" not in self.plan.disabled and (wide := vectors_for(loop, self.effects)):
+            self._note(f"each thread takes {wide.width} adjacent iterations where data are aligned")
+            body = deal_nest(loop.axes[1:], GRID[1:], Label(), wide.along_first_axis(), loop.span)
+            extents = (build.divide_up(extents[0], wide.width), *extents[1:])
         asked = build.integer_value(self.sizes.lanes) or 0
         threads = THREADS
         if asked >= FEWEST_THREADS and self.sizes.workers is None:
             threads = min(1 << (asked - 1).bit_length(), MOST_THREADS)
-        extents = self.shaper.extents(loop.axes)
         block = self.shaper.flat_block(extents, len(loop.axes), threads)
-        self._note(f"a thread for each iteration; adjacent threads run over {_fastest(loop)}")
         launch = self._launch(
             reductions.start + body + reductions.finish,
             (*reductions.start, loop),
@@ -212,8 +228,8 @@ class _Mapper:
         return (lanes, rows, _ONE), threads, BLOCK if whole_block else LANES
 
     def _inner_trips(self, loop: ParallelLoop) -> Expr:
-        counts = (build.trip_count(loop.axes[0]), loop.schedule.most_trips)
-        known = (count for count in counts if count is not None and self.is_known(count))
+        counts = (build.trip_count(loop.axes[0]), *loop.schedule.most_trips[:1])
+        known = (count for count in counts if self.is_known(count))
         return next(known, build.integer(_GUESSED_INNER_TRIPS))
 
     def _launch(
@@ -241,6 +257,10 @@ class _Mapper:
 
     def _note(self, text: str) -> None:
         self.plan.report.note("mapping", text, self.kernel.span)
+
+
+def _names(variables: list[Var]) -> str:
+    return ", ".join(f"'{var.name}'" for var in variables)
 
 
 def _fastest(loop: ParallelLoop) -> str:

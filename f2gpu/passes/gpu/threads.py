@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 from f2gpu.ir import build
-from f2gpu.ir.expressions import Builtin, Expr, Op, Ref
+from f2gpu.ir.expressions import Builtin, Const, Expr, Op, Ref
 from f2gpu.ir.node import Span
 from f2gpu.ir.statements import Assign, Axis, Body, Declare, DeviceCall, Do, If, Label, ReduceOp
 from f2gpu.ir.types import INT64
@@ -61,14 +61,17 @@ def _set_index(axis: Axis, value: Expr, span: Span) -> Body:
 
 def deal(axes: tuple[Axis, ...], team: Team, label: Label, body: Body, span: Span) -> Body:
     """Give each member every `size`-th iteration, counting in 64 bits so that none overflows."""
-    counter = Var(f"{axes[0].index.name}_at", INT64)
-    if len(axes) == 1 and build.integer_value(axes[0].step) == 1:
-        (axis,) = axes
-        start = _set_index(axis, build.convert(Ref(counter), axis.index.type), span)
-        first = build.add(team.member, build.wide(axis.start))
-        return _stride(counter, first, build.wide(axis.stop), team.size, label, start + body, span)
+    axis = axes[0]
+    counter = Var(f"{axis.index.name}_at", INT64)
+    if len(axes) == 1 and build.integer_value(axis.step) == 1:
+        first, last = build.add(team.member, build.wide(axis.start)), build.wide(axis.stop)
+        if axis.index.type != INT64:
+            body = _set_index(axis, build.convert(Ref(counter), axis.index.type), span) + body
+            return _stride(counter, first, last, team.size, label, body, span)
+        if abs(build.integer_value(axis.start) or 0) < 2**62 and isinstance(axis.start, Const):
+            return _stride(axis.index, first, last, team.size, label, body, span)
     setup: Body = ()
-    start = ()
+    start: Body = ()
     counts: list[Expr] = []
     rest: Expr = Ref(counter)
     for axis in axes:

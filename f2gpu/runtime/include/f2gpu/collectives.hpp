@@ -7,6 +7,7 @@
 #define F2GPU_COLLECTIVES_HPP
 
 #include "kernel_atomics.hpp"
+#include "wide.hpp"
 
 namespace f2gpu {
 

@@ -1,0 +1,130 @@
+"""Let each thread of an element-wise loop move 16 bytes of each array at a time.
+
+Whether the arrays are aligned is known only at run time. Whatever the wide loop does not cover, be
+that a last element or all of them, the ordinary loop does.
+"""
+
+from dataclasses import dataclass
+
+from f2gpu.ir import build
+from f2gpu.ir.effects import Effects
+from f2gpu.ir.expressions import Builtin, Conditional, Expr, Index, Op, Ref
+from f2gpu.ir.iteration import Iteration
+from f2gpu.ir.statements import (
+    Assign,
+    Axis,
+    Body,
+    Declare,
+    DeviceCall,
+    Do,
+    Label,
+    ParallelLoop,
+    While,
+)
+from f2gpu.ir.traverse import contains, rewrite, substitute, walk
+from f2gpu.ir.types import INT32, INT64, LOGICAL, Dim, size_of
+from f2gpu.ir.variables import Var
+from f2gpu.passes.edits import temporary
+from f2gpu.passes.gpu.streams import Stream, stream_of
+from f2gpu.passes.gpu.threads import GRID, Team, deal
+
+_BYTES = 16
+_MOST_NODES = 300  # a longer body is not bound by memory, and would be compiled twice
+
+
+@dataclass(frozen=True)
+class Vectors:
+    loop: ParallelLoop
+    streams: tuple[Stream, ...]
+    width: int  # elements
+
+    def along_first_axis(self) -> Body:
+        loop, span = self.loop, self.loop.span
+        axis = loop.axes[0]
+        fits = (
+            Builtin("is_wide", (Ref(s.var), self._at(s, axis.start), self._width), LOGICAL)
+            for s in self.streams
+        )
+        whole = build.divide(build.trip_count(axis), self.width)
+        setup, count = temporary(
+            "vectors",
+            Conditional(build.all_of(build.compare(Op.GT, whole, 0), *fits), whole, build.wide(0)),
+            span,
+        )
+        vector = Var("vector", INT64)
+        vectors = Axis(vector, build.integer(0), build.subtract(count, 1), build.integer(1))
+        wide = deal((vectors,), GRID[0], Label(), self._one_vector(Ref(vector)), span)
+        done = build.multiply(count, self.width)
+        return (
+            setup
+            + wide
+            + deal(
+                (axis,),
+                Team(build.add(GRID[0].member, done), GRID[0].size),
+                loop.label,
+                loop.body,
+                span,
+            )
+        )
+
+    @property
+    def _width(self) -> Expr:
+        return build.integer(self.width, INT32)
+
+    def _at(self, stream: Stream, index: Expr) -> Index:
+        return substitute(stream.elements[0], {self.loop.axes[0].index: index})
+
+    def _set_index(self, value: Expr) -> Body:
+        index, span = self.loop.axes[0].index, self.loop.span
+        return (Declare(index, span=span), Assign(Ref(index), value, span=span))
+
+    def _one_vector(self, number: Expr) -> Body:
+        loop, span = self.loop, self.loop.span
+        axis = loop.axes[0]
+        before, first = temporary(
+            "first", build.index_at(axis, build.multiply(number, self.width)), span
+        )
+        after: Body = ()
+        part = Var("part", INT32)
+        held: dict[Expr, Expr] = {}
+        for stream in self.streams:
+            values = Ref(Var(f"{stream.var.name}_parts", stream.var.type, (Dim(0, self.width),)))
+            held[stream.elements[0]] = Index(values, (Ref(part),))
+            before += (Declare(values.var, build.bounds_of(values), span=span),)
+            size, element = (str(self.width),), self._at(stream, first)
+            if stream.loaded:
+                before += (DeviceCall("load_wide", (values, element), False, size, span=span),)
+            if stream.stored:
+                after += (DeviceCall("store_wide", (element, values), False, size, span=span),)
+        body = rewrite(
+            loop.body, lambda item: held.get(item, item) if isinstance(item, Index) else item
+        )
+        index = build.add(first, build.convert(Ref(part), first.type))
+        parts = Axis(
+            part, build.integer(0, INT32), build.subtract(self._width, 1), build.integer(1, INT32)
+        )
+        each = Do(loop.label, parts, self._set_index(index) + body, True, ascending=True, span=span)
+        return (*before, Declare(part, span=span), each, *after)
+
+
+def vectors_for(loop: ParallelLoop, effects: Effects) -> Vectors | None:
+    """None unless each array that moves with the first axis does so by single elements."""
+    axis = loop.axes[0]
+    if build.integer_value(axis.step) != 1 or contains(loop.body, Do, While):
+        return None
+    if sum(1 for _ in walk(loop.body)) > _MOST_NODES:
+        return None
+    iteration = Iteration(loop, effects)
+    streams = []
+    for var, accesses in iteration.by_variable.items():
+        if any(axis.index in iteration.moves_with(access) for access in accesses):
+            stream = stream_of(var, iteration)
+            if stream is None or len(stream.elements) > 1 or stream.indices[0] is not axis.index:
+                return None
+            streams.append(stream)
+    sizes = {size_of(stream.var.type) for stream in streams}
+    if not sizes or not sizes <= {4, 8}:
+        return None
+    width = _BYTES // max(sizes)
+    trips = build.integer_value(build.trip_count(axis))
+    return Vectors(loop, tuple(streams), width) if trips is None or trips >= 64 * width else None
