@@ -42,7 +42,7 @@ from f2gpu.ir.traverse import contains
 from f2gpu.ir.types import LOGICAL, Category, Character, Derived, Scalar, has_category
 from f2gpu.ir.variables import Storage, Var
 
-_SPLIT_TOKEN = re.compile(r"[\w$]\s+[\w$]")
+_SPLIT_TOKEN = re.compile(r"[\w$]\s+(?!precision|complex)[\w$]", re.IGNORECASE)
 
 
 def lower_action(here: Context) -> Body:

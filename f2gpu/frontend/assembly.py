@@ -82,6 +82,13 @@ def _is_plain_local(project: Project, unit: Scope, var: Var) -> bool:
     symbol = project.entities.symbol_of(var)
     if symbol is None or symbol.scope.unit is not unit or symbol.declaration.is_result:
         return False
+    if (
+        var.name in project.names.table(unit).volatile
+        or "volatile" in symbol.declaration.attributes
+    ):
+        return False
+    if project.entities.types.is_finalized(var.type):
+        return False
     return var.storage is Storage.LOCAL and not (var.target or var.pointer or var.equivalenced)
 
 

@@ -8,13 +8,16 @@ from typing import TYPE_CHECKING
 
 from f2gpu.frontend import intrinsics, syntax
 from f2gpu.frontend.arguments import Actual, Mismatch, associate, check_definable, lower_actuals
+from f2gpu.frontend.conversions import parenthesised
+from f2gpu.frontend.intrinsic_table import OTHER_PROCEDURES
 from f2gpu.frontend.lookup import refuse_if_unseen, undeclared
 from f2gpu.frontend.names import Symbol
 from f2gpu.frontend.scopes import Scope
 from f2gpu.frontend.signatures import Signature, signature_of
+from f2gpu.frontend.specialization import with_procedures_fixed, with_types_fixed
 from f2gpu.frontend.structures import structure_constructor
 from f2gpu.ir.diagnostics import SourceError, Unsupported
-from f2gpu.ir.expressions import Call, Expr
+from f2gpu.ir.expressions import Call, Expr, root_of
 from f2gpu.ir.statements import CallStatement, Statement
 from f2gpu.ir.types import Derived
 from f2gpu.ir.variables import Intent
@@ -29,6 +32,7 @@ _Group = Sequence[syntax.Argument]
 class _Choice:
     signature: Signature
     args: tuple[Expr | None, ...]
+    actuals: list[Actual]
     dispatches: str = ""  # the binding's name, if the dynamic type decides which procedure runs
 
 
@@ -40,8 +44,7 @@ def function_reference(here: Context, name: str, group: _Group) -> Expr:
         symbols[0].declaration.specifics is not None or symbols[0].declaration.derived_type
     ):
         return _generic_function(here, name, symbols, group)
-    signature = _specific(here, name, symbols[0] if symbols else None, is_function=True)
-    return _as_function(here, _matched(here, name, signature, lower_actuals(here, group)))
+    return _as_function(here, _named(here, name, symbols, group, is_function=True))
 
 
 def _generic_function(here: Context, name: str, symbols: list[Symbol], group: _Group) -> Expr:
@@ -61,8 +64,7 @@ def subroutine_call(here: Context, name: str, group: _Group) -> Statement:
     if _is_intrinsic(here, name, symbols, intrinsics.is_subroutine(name)):
         return intrinsics.subroutine(here, name, group)
     if not symbols or symbols[0].declaration.specifics is None:
-        signature = _specific(here, name, symbols[0] if symbols else None, is_function=False)
-        return _as_subroutine(here, _matched(here, name, signature, lower_actuals(here, group)))
+        return _as_subroutine(here, _named(here, name, symbols, group, is_function=False))
     if choice := _choose(here, _specifics(here, symbols), lower_actuals(here, group)):
         return _as_subroutine(here, choice)
     if intrinsics.is_subroutine(name):
@@ -87,6 +89,28 @@ def _is_intrinsic(here: Context, name: str, symbols: list[Symbol], is_known: boo
     return is_known and (is_only_typed or name.startswith(("acc_", "omp_")))
 
 
+def _named(
+    here: Context, name: str, symbols: list[Symbol], group: _Group, is_function: bool
+) -> _Choice:
+    symbol = symbols[0] if symbols else None
+    procedure = symbol.declaration.procedure if symbol and not symbol.declaration.is_dummy else None
+    if procedure and (copy := with_procedures_fixed(here, procedure, group)):
+        signature, group = signature_of(here.project, copy[0]), copy[1]
+    else:
+        signature = _specific(here, name, symbol, is_function)
+    return _matched(here, name, signature, lower_actuals(here, group))
+
+
+def _with_types_fixed(here: Context, choice: _Choice) -> _Choice:
+    signature = choice.signature
+    copy = None if choice.dispatches else with_types_fixed(here, signature, choice.actuals)
+    return (
+        _matched(here, signature.name, signature_of(here.project, copy), choice.actuals)
+        if copy
+        else choice
+    )
+
+
 def _specific(here: Context, name: str, symbol: Symbol | None, is_function: bool) -> Signature:
     declaration = symbol and symbol.declaration
     if declaration and (declaration.is_dummy or "pointer" in declaration.attributes):
@@ -108,14 +132,14 @@ def _external(here: Context, name: str, symbol: Symbol | None, is_function: bool
     own = next((scope for scope in here.scope.outwards() if scope.parent is None), None)
     if own and own.name == name and own is here.project.external(name):
         return signature_of(here.project, own)
+    if name in OTHER_PROCEDURES and not (symbol and symbol.declaration.is_procedure):
+        raise here.unsupported(f"the intrinsic '{name}'")
     if symbol is None:
         refuse_if_unseen(here, name)
         if is_function and here.names.implicit_type(here.scope, name) is None:
-            if name in intrinsics.OTHER_FUNCTIONS:
-                raise here.unsupported(f"the intrinsic '{name}'")
             raise undeclared(here, name)
     body = here.project.external(name)
-    if here.in_do_concurrent and name not in intrinsics.OTHER_FUNCTIONS:
+    if here.in_do_concurrent:
         raise _impure(here, name, "give it an explicit interface that says PURE")
     if body is None:
         here.project.missing_bodies.add(name)
@@ -142,9 +166,8 @@ def _impure(here: Context, name: str, fix: str) -> SourceError:
 
 def _matched(here: Context, name: str, signature: Signature, actuals: list[Actual]) -> _Choice:
     try:
-        return _Choice(
-            signature, associate(here, signature.dummies, actuals, signature.elemental, False)
-        )
+        args = associate(here, signature.dummies, actuals, signature.elemental, exact=False)
+        return _Choice(signature, args, actuals)
     except Mismatch as mismatch:
         if signature.is_implicit:
             raise here.unsupported(f"a call of '{name}' in which {mismatch},") from None
@@ -189,8 +212,8 @@ def _best(
             doubt = reason
             continue
         if not signature.elemental or not any(arg and arg.rank for arg in args):
-            return _Choice(signature, args, dispatches)
-        elemental = elemental or _Choice(signature, args, dispatches)
+            return _Choice(signature, args, actuals, dispatches)
+        elemental = elemental or _Choice(signature, args, actuals, dispatches)
     if doubt:
         raise doubt
     return elemental
@@ -223,6 +246,7 @@ def _callee_key(here: Context, choice: _Choice) -> str:
 
 
 def _as_function(here: Context, choice: _Choice) -> Call:
+    choice = _with_types_fixed(here, choice)
     result = choice.signature.result
     if result is None:
         raise here.invalid(f"'{choice.signature.name}' is a subroutine, not a function")
@@ -231,6 +255,7 @@ def _as_function(here: Context, choice: _Choice) -> Call:
 
 
 def _as_subroutine(here: Context, choice: _Choice) -> CallStatement:
+    choice = _with_types_fixed(here, choice)
     if choice.signature.result:
         raise here.invalid(f"'{choice.signature.name}' is a function, not a subroutine")
     return CallStatement(_callee_key(here, choice), choice.args, span=here.span)
@@ -257,6 +282,8 @@ def defined_operation(here: Context, operator: str, operands: Sequence[Expr]) ->
 
 
 def defined_assignment(here: Context, target: Expr, value: Expr) -> Statement | None:
+    if root_of(value) is root_of(target):
+        value = parenthesised(value)  # the procedure gets a copy
     choice = _defined(here, "assignment(=)", (target, value))
     return _as_subroutine(here, choice) if choice else None
 

@@ -12,17 +12,17 @@ from f2gpu.frontend.arguments import check_definable
 from f2gpu.frontend.compact import keyword_value, split, take_group
 from f2gpu.frontend.concurrent import check_default_none, lower_header, lower_locality
 from f2gpu.frontend.context import Context
-from f2gpu.frontend.conversions import common_type, converted, operand
+from f2gpu.frontend.conversions import converted, operand
 from f2gpu.frontend.jumps import jumps_in
 from f2gpu.frontend.locals import declare_locals
 from f2gpu.frontend.names import Symbol
 from f2gpu.frontend.scopes import Arm, Construct, association_list
+from f2gpu.frontend.selection import case_test, chosen_arm
 from f2gpu.frontend.shapes import shapes_differ
 from f2gpu.frontend.statement import Kind, SourceStatement
-from f2gpu.frontend.values import folded
-from f2gpu.ir.build import TRUE, all_of, any_of, integer_value
+from f2gpu.ir.build import TRUE, integer_value
 from f2gpu.ir.diagnostics import SourceError, Unsupported
-from f2gpu.ir.expressions import Binary, Const, Expr, Op, Ref
+from f2gpu.ir.expressions import Const, Expr, Ref
 from f2gpu.ir.statements import (
     Assign,
     Associate,
@@ -43,7 +43,7 @@ from f2gpu.ir.statements import (
     Where,
     While,
 )
-from f2gpu.ir.types import LOGICAL, Category, Character, Scalar, has_category
+from f2gpu.ir.types import Category, Character, Derived, has_category
 
 if TYPE_CHECKING:
     from f2gpu.frontend.lowering import Lowerer
@@ -108,12 +108,7 @@ class Constructs:
                 header = lower_header(here, group_of(here, here.statement.rest), arm.scope)
                 return _whole(Forall(header.axes, header.mask, self._body(arm), span=here.span))
             case Kind.SELECT_TYPE:
-                raise Unsupported(
-                    "dynamic-dispatch",
-                    here.span,
-                    "SELECT TYPE depends on the dynamic type",
-                    "select the type outside the region",
-                )
+                return self._select_type(here, construct)
         raise here.unsupported(f"'{here.span.text[:40]}'")
 
     def _body(self, arm: Arm) -> Body:
@@ -252,12 +247,21 @@ class Constructs:
         arms = sorted(construct.arms[1:], key=lambda arm: arm.head.rest.startswith("default"))
 
         def cases(value: Expr) -> Body:
-            tests = (_case_test(self._lowerer.at(arm.head), value) for arm in arms)
+            tests = (case_test(self._lowerer.at(arm.head), value) for arm in arms)
             return _chain(
                 [(test, self._body(arm), arm.head) for test, arm in zip(tests, arms, strict=True)]
             )
 
         return once(here, selector, cases) or (Block(Label(), (), span=here.span),)
+
+    def _select_type(self, here: Context, construct: Construct) -> Body:
+        """Only in a specialized copy of a procedure is the selector's type known."""
+        selector = here.expression(group_of(here, here.statement.rest).rpartition("=>")[2])
+        if not isinstance(selector.type, Derived) or selector.type.polymorphic:
+            text = "SELECT TYPE depends on the dynamic type"
+            raise Unsupported("dynamic-dispatch", here.span, text, "select it outside the region")
+        arm = chosen_arm(here, construct.arms[1:], selector)
+        return self._associate(here, arm) if arm else ()
 
     def _associate(self, here: Context, arm: Arm) -> Body:
         declarations = here.names.table(arm.scope).declarations
@@ -310,32 +314,3 @@ def _chain(arms: list[tuple[Expr | None, Body, SourceStatement]]) -> Body:
     for condition, body, head in reversed(arms):
         chain = body if condition is None else (If(condition, body, chain, span=head.span),)
     return chain
-
-
-def _case_test(here: Context, selector: Expr) -> Expr | None:
-    text = take_group(here.statement.rest)[0]
-    if text is None:
-        if not here.statement.rest.startswith("default"):
-            raise here.malformed()
-        return None
-
-    def test(op: Op, limit: str) -> Expr:
-        left, right = selector, here.constant(here.expression(limit)).items[0]
-        if isinstance(left.type, Scalar) and has_category(right.type, left.type.category):
-            type_ = common_type(left.type, right.type)
-            if type_.category is Category.LOGICAL:
-                return Binary(Op.EQV, converted(left, LOGICAL), converted(right, LOGICAL), LOGICAL)
-            left, right = converted(left, type_), converted(right, type_)
-        elif not (isinstance(left.type, Character) and isinstance(right.type, Character)):
-            raise here.invalid(f"this case is {right.type}, but the selector is {left.type}")
-        return folded(Binary(op, left, right, LOGICAL))
-
-    def matches(item: str) -> Expr:
-        limits = split(item, ":")
-        if len(limits) != 2:
-            return test(Op.EQ, item)
-        return all_of(
-            *(test(op, one) for op, one in zip((Op.GE, Op.LE), limits, strict=True) if one)
-        )
-
-    return any_of(*map(matches, split(text)))

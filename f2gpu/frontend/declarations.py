@@ -17,6 +17,7 @@ from f2gpu.frontend.compact import (
 )
 from f2gpu.frontend.scopes import Scope, ScopeKind
 from f2gpu.frontend.statement import Kind, SourceStatement
+from f2gpu.ir.types import Type
 
 _ATTRIBUTE = re.compile(ATTRIBUTES)
 _PROCEDURE_ATTRIBUTES = frozenset({"external", "intrinsic", "procedure"})
@@ -37,6 +38,7 @@ class Declaration:
     procedure: Scope | None = None  # its body or its interface body
     derived_type: Scope | None = None
     specifics: list[str] | None = None  # of a generic name
+    known_type: Type | None = None  # of a CLASS dummy, in a specialized copy
     statement_function: SourceStatement | None = None
 
     @property
@@ -86,6 +88,7 @@ class Table:
     implicit: dict[str, str] = field(default_factory=dict)  # a type for each letter given one
     implicit_none: bool = False
     private: dict[str, bool] = field(default_factory=dict)  # "" holds the default
+    volatile: set[str] = field(default_factory=set)  # named by a statement of that attribute
     save_all: bool = False
     commons: dict[str, list[str]] = field(default_factory=dict)
     equivalences: list[list[str]] = field(default_factory=list)
@@ -276,7 +279,9 @@ class _Reader:
                 self.table.private[generic_name(name)] = word == "private"
         elif word == "save" and not rest:
             self.table.save_all = True
-        elif word not in ("volatile", "asynchronous"):  # these can name a host's variable
+        elif word in ("volatile", "asynchronous"):  # these can name a host's variable
+            self.table.volatile.update(split(rest))
+        else:
             self._read_entities(statement, rest, {} if word == "dimension" else {word: value or ""})
 
     def _read_cray_pointers(self, statement: SourceStatement, text: str) -> None:

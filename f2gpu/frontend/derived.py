@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from f2gpu.frontend.arguments import Actual
@@ -22,6 +22,10 @@ from f2gpu.ir.types import Component, Derived, Type, Unknown
 
 if TYPE_CHECKING:
     from f2gpu.frontend.project import Project
+
+
+# Where a type mentions itself. It holds an address, so it must not look like a plain type.
+_NOT_YET_KNOWN = (Component("recursion", Unknown("a recursive type"), pointer=True),)
 
 
 @dataclass(frozen=True)
@@ -62,13 +66,20 @@ class DerivedTypes:
         if definition not in self._types:
             key = self._key(definition)
             self._definitions[key] = definition
-            self._types[definition] = Derived(key, definition.name, ())  # as it mentions itself
+            self._types[definition] = Derived(key, definition.name, _NOT_YET_KNOWN)
             try:
                 components = tuple(self._components(definition))
             finally:
                 del self._types[definition]
             self._types[definition] = Derived(key, definition.name, components)
         return self._types[definition]
+
+    def _completed(self, component: Component) -> Component:
+        """With the components of its type, which a type that refers to itself leaves out."""
+        type_ = component.type
+        if isinstance(type_, Derived) and type_.components is _NOT_YET_KNOWN:
+            type_ = replace(self._complete(type_), polymorphic=type_.polymorphic)
+        return replace(component, type=type_)
 
     def _key(self, definition: Scope) -> str:
         """SEQUENCE and BIND(C) types with one name and the same components are one type."""
@@ -125,7 +136,7 @@ class DerivedTypes:
         """The component, after the parent components that lead to it. Empty if there is none."""
         for component in self._complete(type_).components:
             if component.name == name:
-                return [component]
+                return [self._completed(component)]
         parent = self.parent_component(type_)
         if parent and isinstance(parent.type, Derived):
             inherited = self.component_path(parent.type, name)

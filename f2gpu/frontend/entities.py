@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from f2gpu.frontend.association import associate_name
 from f2gpu.frontend.bounds import array_shape
 from f2gpu.frontend.compact import leading_name, split, take_group
 from f2gpu.frontend.context import Context
@@ -13,17 +14,16 @@ from f2gpu.frontend.derived import DerivedTypes
 from f2gpu.frontend.directives.lowering import device_resident_names
 from f2gpu.frontend.folding import evaluate, fitted
 from f2gpu.frontend.initial_values import data_value, data_values, initial_value
+from f2gpu.frontend.limits import CONSTANT_ELEMENTS
 from f2gpu.frontend.lookup import undeclared
 from f2gpu.frontend.names import Symbol
-from f2gpu.frontend.scopes import MODULES, Scope, association_list
-from f2gpu.frontend.shapes import is_whole_array, known_shape
+from f2gpu.frontend.scopes import MODULES, Scope
 from f2gpu.frontend.signatures import Signature
-from f2gpu.frontend.statement import Kind
+from f2gpu.frontend.specialization import Specializations
 from f2gpu.frontend.typespecs import resolve_type
 from f2gpu.frontend.values import NotConstant, is_extended
-from f2gpu.ir.build import dims_of
 from f2gpu.ir.diagnostics import SourceError, Unsupported
-from f2gpu.ir.expressions import Const, Constructor, Expr, Ref, root_of
+from f2gpu.ir.expressions import Const, Constructor, Expr, Ref
 from f2gpu.ir.types import (
     Character,
     Derived,
@@ -50,6 +50,7 @@ class StatementFunction:
 class Entities:
     def __init__(self, project: Project) -> None:
         self.types = DerivedTypes(project)
+        self.specializations = Specializations(project)
         self.statement_functions: dict[str, StatementFunction] = {}  # by key
         self._project = project
         self._values: dict[Symbol, Expr | Unsupported | SourceError] = {}
@@ -101,6 +102,8 @@ class Entities:
 
     def declared_type(self, symbol: Symbol) -> Type:
         here, declaration = self._context(symbol), symbol.declaration
+        if declaration.known_type:
+            return declaration.known_type
         if "unsupported" in declaration.attributes:
             raise here.unsupported(
                 f"'{symbol.name}', declared with {declaration.attributes['unsupported']},"
@@ -113,7 +116,10 @@ class Entities:
     def _build(self, here: Context, symbol: Symbol) -> Expr:
         attributes = symbol.declaration.attributes
         if "associate" in attributes:
-            return Ref(self._associate_name(symbol))
+            name, selector = associate_name(here, symbol)
+            if selector:
+                self._selectors[name] = selector
+            return Ref(name)
         type_ = self.declared_type(symbol)
         shape = array_shape(here, symbol.declaration)
         var = Var(symbol.name, type_, shape.dims, form=shape.form, span=here.span)
@@ -225,7 +231,7 @@ class Entities:
         if var.form is Form.ASSUMED_SIZE and len(value.shape) == var.rank:
             dims = tuple(Dim(dim.lower, size) for dim, size in zip(dims, value.shape, strict=True))
         count = constant_size(dims)
-        if count is None or (value.shape and count != len(items)):
+        if count is None or count > CONSTANT_ELEMENTS or (value.shape and count != len(items)):
             raise here.unsupported(f"the shape of the constant '{var.name}'")
         initial = (
             Constructor(tuple(items if value.shape else items * count), type_) if dims else items[0]
@@ -240,34 +246,6 @@ class Entities:
                 initial=initial,
             )
         )
-
-    def _associate_name(self, symbol: Symbol) -> Var:
-        scope = symbol.scope
-        assert scope.construct and scope.parent and scope.head
-        here = Context(self._project, scope.parent, scope.construct.head)
-        if scope.head.kind is Kind.RANK:
-            raise here.unsupported("SELECT RANK")
-        selector = here.expression(dict(association_list(scope))[symbol.name])
-        type_ = selector.type
-        if scope.head.kind in (Kind.TYPE_IS, Kind.CLASS_IS):
-            type_ = resolve_type(here, take_group(scope.head.rest)[0] or "")
-            if isinstance(type_, Derived):
-                type_ = replace(type_, polymorphic=scope.head.kind is Kind.CLASS_IS)
-        whole = is_whole_array(selector)
-        dims = dims_of(selector) if whole else tuple(Dim(1, size) for size in known_shape(selector))
-        root = root_of(selector)
-        var = Var(
-            symbol.name,
-            type_,
-            dims,
-            Storage.ASSOCIATE,
-            Form.ASSUMED_SHAPE if dims else Form.EXPLICIT,
-            target=bool(root and (root.target or root.pointer)),
-            owner=scope.key,
-            span=here.span,
-        )
-        self._selectors[var] = selector
-        return var
 
     def statement_function(self, symbol: Symbol) -> StatementFunction:
         key = f"{symbol.scope.key}::{symbol.name}"

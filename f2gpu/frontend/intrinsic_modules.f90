@@ -6,6 +6,9 @@ module iso_fortran_env
   integer, parameter :: atomic_int_kind = 4, atomic_logical_kind = 4
   integer, parameter :: input_unit = 5, output_unit = 6, error_unit = 0
   integer, parameter :: iostat_end = -1, iostat_eor = -2
+  integer, parameter :: iostat_inquire_internal_unit = 5018, stat_stopped_image = 6000
+  integer, parameter :: stat_unlocked = 0, stat_locked = 1, stat_locked_other_image = 2
+  integer, parameter :: stat_failed_image = 6001
   integer, parameter :: character_storage_size = 8, file_storage_size = 8, numeric_storage_size = 32
   integer, parameter :: integer_kinds(5) = [1, 2, 4, 8, 16], logical_kinds(5) = [1, 2, 4, 8, 16]
   integer, parameter :: real_kinds(4) = [4, 8, 10, 16], character_kinds(2) = [1, 4]
@@ -55,6 +58,9 @@ module ieee_exceptions
   type(ieee_flag_type), parameter :: ieee_overflow = ieee_flag_type(3)
   type(ieee_flag_type), parameter :: ieee_underflow = ieee_flag_type(4)
   type(ieee_flag_type), parameter :: ieee_inexact = ieee_flag_type(5)
+  type :: ieee_status_type
+    integer, pointer :: state
+  end type
   intrinsic :: ieee_get_flag, ieee_set_flag, ieee_get_halting_mode, ieee_set_halting_mode
   intrinsic :: ieee_get_status, ieee_set_status, ieee_support_flag, ieee_support_halting
 end module
@@ -74,6 +80,11 @@ module ieee_arithmetic
   type(ieee_class_type), parameter :: ieee_positive_denormal = ieee_class_type(8)
   type(ieee_class_type), parameter :: ieee_positive_normal = ieee_class_type(9)
   type(ieee_class_type), parameter :: ieee_positive_inf = ieee_class_type(10)
+  type :: ieee_round_type
+    integer(4) :: which
+  end type
+  type(ieee_round_type), parameter :: ieee_down = ieee_round_type(1), ieee_nearest = ieee_round_type(2)
+  type(ieee_round_type), parameter :: ieee_to_zero = ieee_round_type(3), ieee_up = ieee_round_type(4)
   intrinsic :: ieee_is_nan, ieee_is_finite, ieee_is_negative, ieee_is_normal, ieee_unordered
   intrinsic :: ieee_value, ieee_copy_sign, ieee_class, ieee_selected_real_kind, ieee_scalb
   intrinsic :: ieee_logb, ieee_next_after, ieee_rem, ieee_rint, ieee_fma, ieee_signbit

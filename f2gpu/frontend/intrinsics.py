@@ -22,14 +22,22 @@ from f2gpu.frontend.shapes import known_size, shapes_differ
 from f2gpu.frontend.typespecs import double_precision, scalar_type
 from f2gpu.frontend.values import folded, reinterpreted
 from f2gpu.ir.diagnostics import SourceError
-from f2gpu.ir.expressions import Binary, Const, Expr, Intrinsic, Op, Unary, UnaryOp
+from f2gpu.ir.expressions import (
+    Binary,
+    Conditional,
+    Const,
+    Expr,
+    Intrinsic,
+    Op,
+    Ref,
+    Unary,
+    UnaryOp,
+)
 from f2gpu.ir.statements import IntrinsicCall
-from f2gpu.ir.types import Category, Character, Scalar, Type, has_category
+from f2gpu.ir.types import LOGICAL, Category, Character, Scalar, Type, has_category
 
 if TYPE_CHECKING:
     from f2gpu.frontend.context import Context
-
-OTHER_FUNCTIONS = table.OTHER_PROCEDURES
 
 _Args = list[Expr | None]
 _LETTERS = {Category.INTEGER: "i", Category.REAL: "r", Category.COMPLEX: "z", Category.LOGICAL: "l"}
@@ -81,14 +89,37 @@ def function(here: Context, name: str, group: Sequence[syntax.Argument]) -> Expr
     args = _arguments(here, name, _without_dim(parameters, actuals), actuals)
     keywords = [parameter.keyword for parameter in _without_dim(parameters, actuals)]
     given = dict(zip(keywords, args, strict=True))
-    kind = _kind(here, given.pop("kind", None))
+    return _applied(here, name, given, bool(group) and isinstance(group[0].value, syntax.Boz))
+
+
+def _applied(here: Context, name: str, given: dict[str, Expr | None], is_boz: bool) -> Expr:
+    """An optional argument may be given a dummy that turns out to be absent."""
+    call = _with_arguments(here, name, given, is_boz)
+    doubtful = [
+        (parameter.keyword, arg)
+        for parameter in table.FUNCTIONS[name]
+        if parameter.optional and parameter.keyword not in ("dim", "array", "scalar", "mold")
+        if isinstance(arg := given.get(parameter.keyword), Ref) and arg.var.optional
+    ]
+    if not doubtful:
+        return call
+    (keyword, dummy), *others = doubtful
+    if call.rank or others:
+        raise here.unsupported(f"the optional '{dummy.var.name}' as an argument of this '{name}'")
+    without = _with_arguments(here, name, {**given, keyword: None}, is_boz)
+    return Conditional(Intrinsic("present", (dummy,), LOGICAL), call, converted(without, call.type))
+
+
+def _with_arguments(here: Context, name: str, given: dict[str, Expr | None], is_boz: bool) -> Expr:
+    parameters = table.FUNCTIONS[name]
+    kind = _kind(here, given.get("kind"))
     args = [given.get(one.keyword) for one in parameters if one.keyword != "kind"]
     if name in table.INQUIRY:
         return inquiry(here, name, args, _integer(here, kind))
     args = [arg and operand(arg) for arg in args]
     if name in table.TRANSFORMATIONAL:
         return folded(_transformational(here, name, args, kind))
-    return _elemental(here, name, args, kind, group)
+    return _elemental(here, name, args, kind, is_boz)
 
 
 def _with_bit_patterns(here: Context, name: str, group: Sequence[syntax.Argument]) -> list[Actual]:
@@ -174,15 +205,13 @@ def _unified(here: Context, name: str, values: list[Expr]) -> list[Expr]:
     return [converted(value, type_) for value in values]
 
 
-def _elemental(
-    here: Context, name: str, args: _Args, kind: int | None, group: Sequence[syntax.Argument]
-) -> Expr:
+def _elemental(here: Context, name: str, args: _Args, kind: int | None, is_boz: bool) -> Expr:
     values = [arg for arg in args if arg]
     if any(shapes_differ(*pair) for pair in combinations(values, 2)):
         raise here.invalid(f"the arguments of '{name}' differ in shape")
     rank = max(value.rank for value in values)
     if name in ("int", "real", "dble", "logical", "cmplx", "dcmplx", "complex"):
-        return _conversion(here, name, values, kind, isinstance(group[0].value, syntax.Boz))
+        return _conversion(here, name, values, kind, is_boz)
     if name in table.SAME_TYPE:
         values = _unified(here, name, values)
     elif name in ("merge", "dshiftl", "dshiftr"):

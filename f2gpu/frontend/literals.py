@@ -52,7 +52,7 @@ def _number(here: Context, literal: syntax.Literal) -> Const:
     if category is Category.LOGICAL:
         return Const(text == ".true.", type_)
     if category is Category.INTEGER:
-        if len(text) > 100 or int(text) > 1 << (8 * type_.kind - 1):
+        if len(text) > 100 or int(text) >= 1 << (8 * type_.kind - 1):
             raise here.invalid(f"{text[:40]} is too big for {type_}", "give it a kind, as in 1_8")
         return constant(int(text), type_)
     if "d" in text or "q" in text:

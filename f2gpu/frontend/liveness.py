@@ -15,7 +15,7 @@ from f2gpu.ir.traverse import find, variables_in
 from f2gpu.ir.types import Scalar
 from f2gpu.ir.variables import Var
 
-_ALIASING = frozenset({Kind.ASSOCIATE, Kind.SELECT_TYPE, Kind.SELECT_RANK})
+_ALIASING = frozenset({Kind.ASSOCIATE, Kind.SELECT_TYPE, Kind.SELECT_RANK, Kind.ENTRY})
 _ALWAYS_READ = frozenset({Kind.NAMELIST, Kind.STATEMENT_FUNCTION, Kind.EQUIVALENCE})
 
 

@@ -161,7 +161,7 @@ class Names:
         """The type that the implicit rules give, or None under IMPLICIT NONE."""
         for host in scope.outwards():
             table = self.table(host)
-            if name[0] in table.implicit:
+            if name[:1] in table.implicit:
                 return table.implicit[name[0]]
             if table.implicit_none:
                 return None
@@ -169,7 +169,7 @@ class Names:
                 break
         if scope.file.options.implicit_none:
             return None
-        return "integer" if "i" <= name[0] <= "n" else "real"
+        return "integer" if "i" <= name[:1] <= "n" else "real"
 
     def declare_implicitly(self, scope: Scope, name: str, statement: SourceStatement) -> Symbol:
         """The variable belongs to the host if the host uses it too."""

@@ -19,7 +19,7 @@ class SourceOptions:
     include_dirs: tuple[Path, ...] = ()  # for INCLUDE and #include
     module_dirs: tuple[Path, ...] = ()  # searched for module summaries, before include_dirs
     defines: Mapping[str, str] = field(default_factory=dict)
-    preprocess: bool | None = None  # None: by the suffix. Line markers are always honoured
+    preprocess: bool | None = None  # None: by the suffix, or if it has # directives
     preprocessor: tuple[str, ...] = ()  # a compiler and its flags, run with -E; empty: pcpp
     fixed_form: bool | None = None  # None: by the suffix
     fixed_line_length: int = 72  # 0: no limit

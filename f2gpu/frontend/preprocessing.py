@@ -99,7 +99,8 @@ def _run_pcpp(path: Path, text: str, defines: dict[str, str], options: SourceOpt
 
     def open_included(_is_system: bool, name: str) -> io.StringIO:
         if engine.include_depth > limits.INCLUDE_DEPTH:
-            fail(name, 1, "#include nests too deeply")
+            directive = engine.lastdirective
+            fail(directive.source, directive.lineno, "#include nests too deeply")
         return io.StringIO(_hide_from_pcpp(Path(name).read_text("latin-1")))
 
     def unknown(directive: object, tokens: list[object], *_: object) -> bool:

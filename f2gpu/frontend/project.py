@@ -100,17 +100,17 @@ class Project:
         file = _parse(path, text, options or self.options)
         self.files.append(file)
         self.names.forget_lookups()
-        self._register(file)
+        self.register(file)
         return file
 
-    def _register(self, file: SourceFile) -> None:
+    def register(self, file: SourceFile) -> None:
         for unit in file.all_units():
             self._units[unit.key] = unit
             if unit.kind in MODULES:
                 self._modules[_module_name(unit)] = unit
                 self._digests.pop(_module_name(unit), None)
                 self._reaching.pop(_module_name(unit), None)
-            elif key := _body_key(unit):
+            elif not unit.variant and (key := _body_key(unit)):
                 self._bodies[key] = unit
         for unit in file.all_units():
             self.names.mark_statement_functions(unit)
@@ -149,7 +149,7 @@ class Project:
             return
         for folder in (*self.options.module_dirs, *self.options.include_dirs):
             if found := summaries.read_summary(folder / f"{name}{summaries.SUFFIX}", self.options):
-                self._register(found.module.file)
+                self.register(found.module.file)
                 self._digests[name] = found.digest
                 self._reaching[name] = found.reaches_device
                 return

@@ -15,6 +15,7 @@ from f2gpu.ir.node import Span
 
 _FIXED_SUFFIXES = frozenset({".f", ".for", ".ftn", ".fpp", ".f77"})
 _MARKER = re.compile(r'#\s*(?:line\s+)?(\d{1,10})(?:\s+"((?:[^"\\]|\\.)*)")?[\s\d]*$')
+_CPP_LINE = re.compile(r"^#[ \t]*(?:if|define|include)", re.MULTILINE)
 _INCLUDE = re.compile(r"""\s*include\s*(?:'([^']+)'|"([^"]+)")\s*(?:!.*)?$""", re.IGNORECASE)
 
 
@@ -24,7 +25,7 @@ def read_source(path: Path, text: str | bytes | None, options: SourceOptions) ->
     raw = text.encode() if isinstance(text, str) else text
     content = _read(path, start) if raw is None else raw
     decoded = _decode(content, start)
-    if _wants_preprocessing(path, options):
+    if _wants_preprocessing(path, decoded, options):
         on_disk = raw is None and len(decoded) == len(content)
         decoded = _decode(preprocess(path, decoded, on_disk, options), start)
     fixed = options.fixed_form
@@ -35,10 +36,10 @@ def read_source(path: Path, text: str | bytes | None, options: SourceOptions) ->
     return file
 
 
-def _wants_preprocessing(path: Path, options: SourceOptions) -> bool:
+def _wants_preprocessing(path: Path, text: str, options: SourceOptions) -> bool:
     if options.preprocess is not None:
         return options.preprocess
-    return path.suffix.startswith(".F") or path.suffix == ".fpp"
+    return path.suffix.startswith(".F") or path.suffix == ".fpp" or bool(_CPP_LINE.search(text))
 
 
 def _read(path: Path, span: Span) -> bytes:
@@ -50,7 +51,8 @@ def _read(path: Path, span: Span) -> bytes:
 
 
 def _too_large(span: Span) -> SourceError:
-    return SourceError("input-limit", span, f"the source is over {limits.FILE_BYTES >> 20} MiB")
+    text = f"the source is over {limits.FILE_BYTES >> 20} MiB or {limits.LINES:,} lines"
+    return SourceError("input-limit", span, text)
 
 
 def _decode(content: bytes, span: Span) -> str:
@@ -58,6 +60,8 @@ def _decode(content: bytes, span: Span) -> str:
         raise _too_large(span)
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         content = content.decode("utf-16", "replace").encode()
+    if content.count(b"\n") + content.count(b";") > limits.LINES:
+        raise _too_large(span)
     if b"\0" in content:
         line = content.count(b"\n", 0, content.index(b"\0")) + 1
         raise SourceError(
@@ -124,7 +128,7 @@ class _Expander:
             raise SourceError("input-limit", span, f"{path} includes itself")
         if len(open_files) > limits.INCLUDE_DEPTH or self._count > limits.INCLUDE_COUNT:
             raise SourceError("input-limit", span, "INCLUDE lines are too many or nest too deeply")
-        if self._size > limits.FILE_BYTES:
+        if self._size > limits.FILE_BYTES or len(self._file.lines) > limits.LINES:
             raise _too_large(span)
         text = _decode(_read(path, span), Span(str(path), 1))
         self.append(str(path), text, (*open_files, path.resolve()))

@@ -80,6 +80,7 @@ class Scope:
     contains: list[Scope] = field(default_factory=list)
     end: SourceStatement = field(init=False)
     first_index: int = 0  # of its first statement in `file.statements`
+    variant: str = ""  # tells a specialized copy of a procedure from the original
     construct: Construct | None = None  # that opens it
     bound: dict[str, Var] = field(default_factory=dict)  # the indices, once they are lowered
 
@@ -117,7 +118,9 @@ class Scope:
         """Of its unit, as in `Procedure.key`."""
         if self.is_interface_body:
             return f"{self.module}::{self.name}" if self.is_separate else self.name
-        names = [scope.name for scope in self.outwards() if scope.kind not in CONSTRUCTS]
+        names = [
+            scope.name + scope.variant for scope in self.outwards() if scope.kind not in CONSTRUCTS
+        ]
         return "::".join(reversed(names))
 
     @property

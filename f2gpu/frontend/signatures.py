@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from f2gpu.frontend.compact import is_name
 from f2gpu.frontend.names import Symbol
 from f2gpu.frontend.scopes import Scope
-from f2gpu.ir.diagnostics import Unsupported
+from f2gpu.ir.diagnostics import SourceError, Unsupported
 from f2gpu.ir.variables import Var
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class Signature:
     elemental: bool = False
     bind_c: bool = False
     is_declared_only: bool = False  # from an interface; the body is elsewhere
+    scope: Scope | None = None
     is_implicit: bool = False  # the caller sees no interface
 
 
@@ -34,6 +36,9 @@ def signature_of(project: Project, procedure: Scope) -> Signature:
     span = procedure.head.span
     if header is None:
         raise Unsupported("no-source", span, f"the interface of '{procedure.name}' is not at hand")
+
+    if not all(name == "*" or is_name(name) for name in header.dummies):
+        raise SourceError("syntax", span, "the list of dummy arguments is not valid Fortran")
 
     def variable(name: str) -> Var:
         declaration = table.declarations[name]
@@ -53,4 +58,5 @@ def signature_of(project: Project, procedure: Scope) -> Signature:
         "elemental" in prefixes,
         header.bind_c,
         procedure.is_interface_body,
+        procedure,
     )

@@ -30,6 +30,16 @@ def split_statements(file: SourceFile) -> list[SourceStatement]:
     return splitter.statements
 
 
+def restated(span: Span, label: int, index: int) -> SourceStatement:
+    """A statement made again from its span, with no place among the lines of a file."""
+    nowhere = Position(0, 0)
+    if span.text.startswith("!$"):
+        kind = Kind.ACC if span.text.startswith("!$acc") else Kind.OMP
+        text = span.text[6:]
+        return SourceStatement(span, nowhere, nowhere, text, kind, text, index=index)
+    return SourceStatement(span, nowhere, nowhere, compact(span.text), label=label, index=index)
+
+
 class _Splitter:
     """Collects the pieces of one statement or directive at a time."""
 

@@ -49,6 +49,9 @@ def default_value(type_: Type) -> Expr | None:
 def structure_constructor(here: Context, definition: Scope, actuals: Sequence[Actual]) -> Structure:
     type_ = here.entities.types.defined_by(definition)
     order = _component_order(here, type_)
+    parent = here.entities.types.parent_component(type_)
+    if parent and actuals and actuals[0].value.type == parent.type:  # an extension of gfortran
+        order = [component.name for component in type_.components]
     if len(actuals) > len(order):
         raise here.invalid(f"{type_} has only {len(order)} components")
     given = {keyword or order[at]: value for at, (keyword, value) in enumerate(actuals)}

@@ -9,10 +9,9 @@ from dataclasses import astuple, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from f2gpu.frontend.compact import compact
 from f2gpu.frontend.options import DefaultKinds, SourceOptions
 from f2gpu.frontend.scopes import Scope, SourceFile
-from f2gpu.frontend.statement import Kind, Position, SourceStatement
+from f2gpu.frontend.splitting import restated
 from f2gpu.frontend.structure import build_structure
 from f2gpu.ir.diagnostics import SourceError
 from f2gpu.ir.node import Span
@@ -59,17 +58,8 @@ def read_summary(path: Path, options: SourceOptions) -> Summary | None:
         file = SourceFile(Path(summary["files"][0]), options, summary["fixed_form"])
         for name, line, column, label, text in summary["statements"]:
             span = Span(summary["files"][name], line, column, text)
-            file.statements.append(_statement(span, label, len(file.statements)))
+            file.statements.append(restated(span, label, len(file.statements)))
         build_structure(file)
         return Summary(file.units[0], digest, side == "device")
     except (OSError, ValueError, LookupError, TypeError, SourceError):
         return None
-
-
-def _statement(span: Span, label: int, index: int) -> SourceStatement:
-    nowhere = Position(0, 0)
-    if span.text.startswith("!$"):
-        kind = Kind.ACC if span.text.startswith("!$acc") else Kind.OMP
-        text = span.text[6:]
-        return SourceStatement(span, nowhere, nowhere, text, kind, text, index=index)
-    return SourceStatement(span, nowhere, nowhere, compact(span.text), label=label, index=index)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from f2gpu.frontend import limits
 from f2gpu.frontend.classify import take_type_spec
 from f2gpu.frontend.compact import keyword_value, leading_name, split, take_group
 from f2gpu.ir.types import Category, Character, Derived, Scalar, Type
@@ -76,4 +77,6 @@ def _character(here: Context, selector: str, length: str | None) -> Character:
         raise here.unsupported(
             "a character length that is computed at run time", "use a constant length or len=*"
         )
+    if known > limits.CONSTANT_ELEMENTS:
+        raise here.unsupported(f"a string of {known:,} characters")
     return Character(max(known, 0))
