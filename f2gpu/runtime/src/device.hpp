@@ -32,11 +32,12 @@ struct Call {
   std::vector<unsigned> offsets;  // of each argument
   AccessCounts* counts = nullptr;
 
-  // Valid until this thread's next call.
+  // Ends with null. Valid until this thread's next call.
   void** arguments() const {
     thread_local std::vector<void*> addresses;
     addresses.clear();
     for (unsigned offset : offsets) addresses.push_back(const_cast<char*>(bytes.data()) + offset);
+    addresses.push_back(nullptr);
     return addresses.data();
   }
 };

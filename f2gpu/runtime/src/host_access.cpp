@@ -19,7 +19,7 @@ void with_device(Action action) {
 }
 
 // An assumed size may reach to the end of memory.
-Section reach_of(const Descriptor* x) {
+Section guarded_bytes(const Descriptor* x) {
   if (!has_assumed_size(x)) return section_of(x);
   return Range{address_of(x->address), all_addresses.end};
 }
@@ -53,15 +53,15 @@ void host_release(const Section& section) {
 extern "C" {
 
 void f2gpu_host_read(const Descriptor* x) {
-  if (!nothing_resident()) host_read(reach_of(x));
+  if (!nothing_resident()) host_read(guarded_bytes(x));
 }
 
 void f2gpu_host_write(const Descriptor* x) {
-  if (!nothing_resident()) host_write(reach_of(x));
+  if (!nothing_resident()) host_write(guarded_bytes(x));
 }
 
 void f2gpu_host_release(const Descriptor* x) {
-  if (!nothing_resident()) host_release(reach_of(x));
+  if (!nothing_resident()) host_release(guarded_bytes(x));
 }
 
 void f2gpu_host_read_all() { host_read(all_addresses); }
@@ -69,13 +69,13 @@ void f2gpu_host_release_all() { host_release(all_addresses); }
 
 void f2gpu_host_overwrite(const Descriptor* x) {
   if (nothing_resident()) return;
-  if (has_assumed_size(x)) return host_write(reach_of(x));
+  if (has_assumed_size(x)) return host_write(guarded_bytes(x));
   with_device([x](Accelerator& accelerator) { accelerator.resident.forget(section_of(x)); });
 }
 
 void f2gpu_host_free(const Descriptor* x) {
   if (nothing_on_device()) return;
-  if (has_assumed_size(x)) return host_write(reach_of(x));
+  if (has_assumed_size(x)) return host_write(guarded_bytes(x));
   with_device([section = section_of(x)](Accelerator& accelerator) {
     accelerator.resident.forget(section);
     accelerator.resident.free_unused(section.hull());
@@ -89,7 +89,7 @@ void f2gpu_host_free(const Descriptor* x) {
 
 void f2gpu_fetch(const Descriptor* x) {
   if (nothing_on_device()) return;
-  with_device([x, section = reach_of(x)](Accelerator& accelerator) {
+  with_device([x, section = guarded_bytes(x)](Accelerator& accelerator) {
     accelerator.resident.fetch(section);
     for_each_mapping(accelerator, x, [&](Mapping& mapping) {
       accelerator.finish_all();
@@ -101,7 +101,7 @@ void f2gpu_fetch(const Descriptor* x) {
 
 void f2gpu_send(const Descriptor* x) {
   if (nothing_on_device()) return;
-  with_device([x, section = reach_of(x)](Accelerator& accelerator) {
+  with_device([x, section = guarded_bytes(x)](Accelerator& accelerator) {
     accelerator.resident.forget(section);
     for_each_mapping(accelerator, x, [&](Mapping& mapping) {
       mapping.note_write(section);
