@@ -129,4 +129,4 @@ def _descend(
         statements = only_if(
             f"f2gpu_{'associated' if entity.pointer else 'allocated'}({text})", statements
         )
-    return only_if(f"f2gpu_is_given({text})", statements) if entity.optional else statements
+    return only_if(f"f2gpu_present({text})", statements) if entity.optional else statements

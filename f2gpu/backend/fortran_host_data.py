@@ -20,7 +20,7 @@ class DeviceNames:
         self._directive = directive
         self._components: list[tuple[re.Pattern[str], str]] = []
         self.shadows.uses += [
-            "use f2gpu_residency",
+            "use f2gpu_runtime",
             "use, intrinsic :: iso_c_binding, only: f2gpu_point => c_f_pointer",
         ]
         items = [item for item in directive.items if item.motion is Motion.USE_DEVICE]

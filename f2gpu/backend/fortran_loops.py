@@ -1,6 +1,5 @@
 """DO CONCURRENT on the host as plain loops, for compilers that know no locality or type-spec."""
 
-from f2gpu.backend.fortran_guards import USE_GUARDS
 from f2gpu.backend.fortran_shadows import Shadows
 from f2gpu.ir.outline import HostConstruct
 
@@ -28,7 +27,7 @@ def plain_loops(loop: HostConstruct) -> tuple[list[str], list[str]]:
         if entity := head.names.find(name):
             shadows.add_private(name, entity, name in header.local_init)
     # The first index runs fastest, and CYCLE with the loop's name goes to its next value.
-    opening = ["block", USE_GUARDS, *declarations, *limits, "block", *(typed for typed, _ in loops)]
+    opening = ["block", *declarations, *limits, "block", *(typed for typed, _ in loops)]
     opening += [line for _, line in reversed(loops)]
     if loop.name:
         opening[-1] = f"{loop.name}: {opening[-1]}"

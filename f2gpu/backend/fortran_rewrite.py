@@ -119,10 +119,9 @@ class _UnitRewriter:
         self._items(self._body.items)
         if not unit.routine.is_main:
             self._finish()
-        if self._uses_guards and unit.header:
-            editor[unit.header].after.insert(0, USE_GUARDS)
-        elif self._uses_guards:
-            editor[unit.first].ahead.insert(0, USE_GUARDS)
+        uses = [USE_GUARDS] if self._uses_guards else []
+        uses += editor.name_intrinsics(unit.first, self._body.exit.line, unit.hidden_intrinsics)
+        (editor[unit.header].after if unit.header else editor[unit.first].ahead)[:0] = uses
 
     def _finish(self) -> None:
         last, end = self._body.exit, self._unit.end

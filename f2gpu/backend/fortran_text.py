@@ -7,14 +7,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from hashlib import sha256
 
-from f2gpu.ir.outline import Line, Outline
+from f2gpu.ir.outline import HOST_INTRINSICS, Line, Outline
 
 _FREE_WIDTH = 120
 _LONGEST_NAME = 63
 _LOOP_HINT = re.compile(r"\s*[!c*](?:gcc|dir)\$\s*(?:unroll|ivdep|vector|novector)", re.IGNORECASE)
 _OPENS = re.compile(r"block$|do |associate |select |else\b|(?:type|class) (?:is|default)|.* then$")
 _CLOSES = re.compile(r"end |else\b|(?:type|class) (?:is|default)")
-_RUNS = re.compile(r"call |if |do ")
+_SILENT = re.compile(r"(?:end|block|use|else|interface|pure|intrinsic|integer)\b(?!.*=[^>])|!")
+_INTRINSIC = re.compile(rf"\bf2gpu_({'|'.join(HOST_INTRINSICS)})\(")
 _PARENTHESES = re.compile(r"""'[^']*'|"[^"]*"|[()]""")
 
 
@@ -68,6 +69,24 @@ class Editor:
 
     def is_changed(self, line: Line) -> bool:
         return self._edits.get(line.index, Edit()) != Edit()
+
+    def name_intrinsics(self, first: Line, last: Line, hidden: frozenset[str]) -> list[str]:
+        """Added statements write `f2gpu_size` for SIZE. That stays only if the program hides SIZE.
+
+        Gives the USE statement that is then needed.
+        """
+        renamed: dict[str, None] = {}
+
+        def spell(match: re.Match[str]) -> str:
+            if match[1] not in hidden:
+                return f"{match[1]}("
+            renamed[f"f2gpu_{match[1]} => {match[1]}"] = None
+            return match[0]
+
+        for edit in filter(None, map(self._edits.get, range(first.index, last.index + 1))):
+            for statements in (edit.ahead, edit.before, edit.instead or [], edit.after):
+                statements[:] = [_INTRINSIC.sub(spell, statement) for statement in statements]
+        return [f"use f2gpu_intrinsics, only: {', '.join(renamed)}"] if renamed else []
 
     def text(self) -> str | None:
         """The edited file with line markers, or None if nothing has changed."""
@@ -143,8 +162,8 @@ class _Writer:
         margin = self._outline.text[line.start[0]]
         indent = min(len(margin) - len(margin.lstrip(" ")), 24)
         self._depth = 0
-        for position, statement in enumerate(map(str.strip, statements)):
-            if position in (0, len(statements) - 1) or _RUNS.match(statement):
+        for statement in map(str.strip, statements):
+            if not self._place or not _SILENT.match(statement):
                 self._mark((line.span.file, line.span.line))
             if _CLOSES.match(statement):
                 self._depth = max(self._depth - 1, 0)

@@ -13,7 +13,7 @@ from f2gpu.frontend.outline_entities import EntityTable, line_of, starts_region
 from f2gpu.frontend.scopes import PROCEDURES, Scope, ScopeKind, SourceFile, first_statement
 from f2gpu.frontend.statement import Kind, SourceStatement
 from f2gpu.ir.directives import Action
-from f2gpu.ir.outline import ModuleOutline, Outline, Routine, Unit
+from f2gpu.ir.outline import HOST_INTRINSICS, ModuleOutline, Outline, Routine, Unit
 
 if TYPE_CHECKING:
     from f2gpu.frontend.project import Project
@@ -103,6 +103,17 @@ class _Outliner:
             line_of(next(actions, unit.contains_statement or unit.end)),
             line_of(unit.end),
             tuple(one for one in directives if one and one.action is Action.DECLARE),
+            self._hidden_intrinsics(unit),
+        )
+
+    def _hidden_intrinsics(self, unit: Scope) -> frozenset[str]:
+        statements = _own_statements(unit)
+        places = [self._entities.place(one) for one in {unit, *(line.scope for line in statements)}]
+        assigned = {(line.action or line).rest.partition("=")[0] for line in statements}
+        return frozenset(
+            name
+            for name in HOST_INTRINSICS
+            if name in assigned or any(place.symbol(name) for place in places)
         )
 
     def _module(self, module: Scope) -> ModuleOutline:

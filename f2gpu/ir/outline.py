@@ -16,6 +16,12 @@ from f2gpu.ir.node import Span, node
 from f2gpu.ir.statements import Region
 from f2gpu.ir.variables import Intent, Var
 
+# The intrinsics that statements added to host code may need.
+HOST_INTRINSICS = (
+    *("allocated", "associated", "int", "is_contiguous", "kind", "lbound", "len", "max"),
+    *("move_alloc", "null", "present", "size", "ubound"),
+)
+
 
 @node
 class Line:
@@ -320,6 +326,7 @@ class Unit:
     first_action: Line  # the first that is no declaration
     end: Line
     declares: tuple[DataDirective, ...]  # OpenACC DECLARE
+    hidden_intrinsics: frozenset[str]  # those of HOST_INTRINSICS that mean something else in it
 
 
 @node

@@ -1,3 +1,4 @@
+! Intrinsics for rewritten code to rename, where a program gives their names another meaning.
 module f2gpu_intrinsics
   implicit none
   intrinsic :: allocated, associated, int, is_contiguous, kind, lbound, len, max, move_alloc, null
@@ -9,11 +10,6 @@ end module
 module f2gpu_residency
   use, intrinsic :: iso_c_binding, only: c_bool, c_int, c_int64_t
   use f2gpu_runtime
-  ! A program may have given the usual names another meaning.
-  use f2gpu_intrinsics, only: f2gpu_allocated => allocated, f2gpu_associated => associated, &
-    f2gpu_int => int, f2gpu_is_contiguous => is_contiguous, f2gpu_kind => kind, &
-    f2gpu_lbound => lbound, f2gpu_len => len, f2gpu_max => max, f2gpu_move_alloc => move_alloc, &
-    f2gpu_null => null, f2gpu_is_given => present, f2gpu_size => size, f2gpu_ubound => ubound
   implicit none
   private :: c_bool, c_int, c_int64_t
 
