@@ -1,6 +1,7 @@
 """The file of kernels for one target."""
 
 from f2gpu.backend.cpp.definitions import called_in_order, function_text, kernel_text
+from f2gpu.backend.cpp.qualifiers import Qualifiers
 from f2gpu.backend.cpp.scope import CONTEXT
 from f2gpu.backend.cpp.unit import NAMESPACE, Unit
 from f2gpu.backend.targets import DIALECTS
@@ -20,12 +21,15 @@ def render_kernels(translation: Translation, target: str) -> str:
         if isinstance(statement, Launch) and (statement.geometry or not dialect.is_gpu)
     }.values()
     bodies = [kernel.gpu_body if dialect.is_gpu else kernel.body for kernel in kernels]
+    functions = [function_text(procedure, unit) for procedure in called_in_order(bodies, unit)]
+    texts = [kernel_text(*pair, unit) for pair in zip(kernels, bodies, strict=True)]
     return render(
         "kernels.cpp.j2",
-        functions=[function_text(procedure, unit) for procedure in called_in_order(bodies, unit)],
-        kernels=[kernel_text(*pair, unit) for pair in zip(kernels, bodies, strict=True)],
+        functions=functions,
+        kernels=texts,
         structures=unit.structures,
         tables=unit.tables,
+        qualifiers=Qualifiers({name for names in unit.namespaces for name in names.taken}),
         dialect=dialect,
         namespace=NAMESPACE,
         context=CONTEXT,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from f2gpu.backend.cpp.facts import (
     is_passed_by_value,
@@ -16,18 +17,17 @@ from f2gpu.backend.cpp.text import (
     call,
     enclosed,
     indented,
-    located,
     origin_comment,
     quoted,
     with_line_markers,
 )
 from f2gpu.backend.cpp.unit import Unit
 from f2gpu.ir.expressions import Call
-from f2gpu.ir.node import Span
+from f2gpu.ir.node import Node
 from f2gpu.ir.offload import Kernel, Parameter
 from f2gpu.ir.program import Procedure
-from f2gpu.ir.statements import Atomic, Body, CallStatement, Declare, DeviceCall, Return
-from f2gpu.ir.traverse import find, walk
+from f2gpu.ir.statements import Atomic, Body, CallStatement, Declare, DeviceCall, Return, Statement
+from f2gpu.ir.traverse import find, variables_in, walk
 from f2gpu.ir.types import Character, View
 from f2gpu.ir.variables import Var
 
@@ -61,8 +61,8 @@ class KernelText:
     body: str
 
 
-def _body_text(scope: Scope, lines: list[Line], span: Span) -> str:
-    return with_line_markers(indented(located([*scope.preamble, *lines], span)))
+def _body_text(scope: Scope, lines: list[Line]) -> str:
+    return with_line_markers(indented([*scope.preamble, *lines]))
 
 
 def called_in_order(bodies: list[Body], unit: Unit) -> list[Procedure]:
@@ -123,7 +123,7 @@ def function_text(procedure: Procedure, unit: Unit) -> FunctionText:
         template_parameters=templates,
         head=f"{returns} {unit.function_name(procedure.key)}",
         parameters=parameters,
-        body=_body_text(scope, Statements(scope)(body), procedure.span),
+        body=_body_text(scope, Statements(scope)(body)),
         is_recursive=is_recursive,
     )
 
@@ -137,11 +137,10 @@ def _parameter(parameter: Parameter, scope: Scope, restrict: bool) -> ParameterT
     promise = " __restrict__" if restrict else ""
     if var.rank == 0:
         name = scope.bind_address(var)
-        scope.preamble.append(Line(f"f2gpu::describe({quoted(var.name)}, {name});"))
+        passed = call("f2gpu::argument", quoted(var.name), name).text
         plain = f"{type_}* {name}"
-        return ParameterText(plain, f"{type_}*{promise} {name}", plain, passed=name)
+        return ParameterText(plain, f"{type_}*{promise} {name}", plain, passed)
     name, shape = scope.bind(var), scope.names.fresh(f"{var.name}_shape")
-    scope.preamble.append(Line(f"f2gpu::describe({name});"))
     pointer = f"{'' if parameter.written else 'const '}{type_}*"
     rest = f"{name}, f2gpu::Shape<{var.rank}> {shape}"
     return ParameterText(
@@ -152,16 +151,20 @@ def _parameter(parameter: Parameter, scope: Scope, restrict: bool) -> ParameterT
     )
 
 
+def _is_ordering(item: Node) -> bool:
+    return isinstance(item, Atomic) or (isinstance(item, DeviceCall) and item.collective)
+
+
 def _parameters(kernel: Kernel, body: Body, scope: Scope) -> list[ParameterText]:
     # `__restrict__` would let a compiler move accesses across a barrier or an atomic, and the
     # entries of a table may lie anywhere.
-    communicates = any(
-        isinstance(item, Atomic) or (isinstance(item, DeviceCall) and item.collective)
-        for item in reachable_nodes(body, scope.unit.functions)
-    )
+    def is_unordered(statement: Statement) -> bool:
+        return not any(map(_is_ordering, reachable_nodes((statement,), scope.unit.functions)))
+
+    ordered = variables_in(tuple(dropwhile(is_unordered, body)))
     has_table = any(isinstance(item.var.type, View) for item in kernel.parameters)
     return [
-        _parameter(item, scope, restrict=not has_table and not (communicates and item.written))
+        _parameter(item, scope, not has_table and not (item.written and item.var in ordered))
         for item in kernel.parameters
     ]
 
@@ -183,5 +186,5 @@ def kernel_text(kernel: Kernel, body: Body, unit: Unit) -> KernelText:
         name=kernel.name,
         max_threads=kernel.max_threads,
         parameters=parameters,
-        body=_body_text(scope, lines, kernel.span),
+        body=_body_text(scope, lines),
     )

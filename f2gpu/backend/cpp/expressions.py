@@ -236,6 +236,10 @@ class Expressions:
             second = _real_operand(second)
             first = _real_operand(first) if expr.op is Op.MUL and second is expr.right else first
         left, right = self(first), self(second)
+        if first.type == INT64 and isinstance(first, Const) != isinstance(second, Const):
+            left, right = (
+                self.number(x) if isinstance(x, Const) else self(x) for x in (first, second)
+            )
         if expr.op is Op.CONCAT:
             return call("f2gpu::concatenate", left, right)
         if isinstance(first.type, Character):

@@ -1,8 +1,8 @@
 """What the printer asks about statements and the functions that they call."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
-from f2gpu.ir.expressions import Call, Expr, root_of
+from f2gpu.ir.expressions import Call, Expr, Index, Ref, root_of
 from f2gpu.ir.node import Node
 from f2gpu.ir.program import Procedure
 from f2gpu.ir.statements import (
@@ -14,12 +14,13 @@ from f2gpu.ir.statements import (
     DeviceCall,
     Do,
     PointerAssign,
+    Statement,
     Stop,
 )
 from f2gpu.ir.storage import Placement, placement
-from f2gpu.ir.traverse import walk
+from f2gpu.ir.traverse import children, walk
 from f2gpu.ir.types import Scalar, size_of
-from f2gpu.ir.variables import Intent, Var
+from f2gpu.ir.variables import Intent, Storage, Var
 
 Functions = Mapping[str, Procedure]
 SCRATCH = (Placement.THREAD_SCRATCH, Placement.BLOCK_SCRATCH)
@@ -35,6 +36,22 @@ def reachable_nodes(body: Body, functions: Functions) -> Iterator[Node]:
             if isinstance(item, Call | CallStatement) and item.procedure not in seen:
                 seen.add(item.procedure)
                 pending.append(functions[item.procedure].body)
+
+
+def can_fault(statement: Statement, held_by_address: Collection[Var]) -> bool:
+    """Whether a statement itself touches memory that others can reach, or waits for them."""
+    if isinstance(statement, DeviceCall | CallStatement | Atomic):
+        return True
+    return any(
+        isinstance(item, Index | Call)
+        or (isinstance(item, Ref) and (item.var in held_by_address or _may_be_shared(item.var)))
+        for item in walk(tuple(c for c in children(statement) if not isinstance(c, Statement)))
+    )
+
+
+def _may_be_shared(var: Var) -> bool:
+    is_reference = var.storage is Storage.DUMMY and var.intent in (Intent.OUT, Intent.INOUT)
+    return var.rank == 0 and (is_reference or var.storage is Storage.SHARED)
 
 
 def takes_scratch(item: Node) -> bool:

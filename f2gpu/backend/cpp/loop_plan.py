@@ -32,7 +32,7 @@ from f2gpu.ir.statements import (
     While,
 )
 from f2gpu.ir.traverse import bodies_of, children, find, variables_in, walk
-from f2gpu.ir.types import REAL64, Category, Scalar, has_category, is_plain, size_of
+from f2gpu.ir.types import REAL64, Category, Derived, Scalar, Type, has_category, is_plain, size_of
 from f2gpu.ir.variables import Storage, Var
 
 SIMD_OPERATORS = {
@@ -49,6 +49,7 @@ SIMD_OPERATORS = {
 }
 TRANSPOSE_BLOCK = 32
 _GUESSED_TRIPS = 256
+_LONGEST_UNROLLED = 8
 _LIBRARY_CALL_COST = 10
 _CHEAP_INTRINSICS = INQUIRIES | {"abs", "max", "min", "merge", "iand", "ior", "ieor", "sign"}
 
@@ -155,14 +156,25 @@ def stencil_bytes(loop: ParallelLoop) -> int:
     return sum(size_of(array.type) * count for array, count in counts.items())
 
 
+def _is_short(loop: ParallelLoop) -> bool:
+    """Whether the compiler will unroll the first axis, which beats vectorising it."""
+    trips = build.integer_value(build.trip_count(loop.axes[0]))
+    return trips is not None and trips <= _LONGEST_UNROLLED
+
+
+def _fits_in_registers(type_: Type) -> bool:
+    if isinstance(type_, Derived):
+        return all(not part.dims and _fits_in_registers(part.type) for part in type_.components)
+    return isinstance(type_, Scalar)
+
+
 def _prevents_simd(item: Node) -> bool:
-    if isinstance(item, Declare):
+    if isinstance(item, Declare) and item.var.storage is not Storage.DUMMY:
         # Lanes would share a variable that lives in memory.
-        var = item.var
-        return var.storage is not Storage.DUMMY and (
-            var.rank > 0 or not isinstance(var.type, Scalar)
-        )
-    return isinstance(item, Atomic | Stop | ParallelLoop | While)
+        return item.var.rank > 0 or not _fits_in_registers(item.var.type)
+    if isinstance(item, ParallelLoop):
+        return not _is_short(item)
+    return isinstance(item, Atomic | Stop | While)
 
 
 def allows_simd(loop: ParallelLoop, partial_arrays: Collection[Var], functions: Functions) -> bool:
@@ -172,7 +184,7 @@ def allows_simd(loop: ParallelLoop, partial_arrays: Collection[Var], functions: 
         for item in loop.reductions
         if item.op in SIMD_OPERATORS and not has_category(item.var.type, Category.COMPLEX)
     }
-    if len(reduced) < len(loop.reductions) or any(var.rank for var in reduced):
+    if _is_short(loop) or len(reduced) < len(loop.reductions) or any(var.rank for var in reduced):
         return False
     changed = changed_variables(loop.body, functions)
     if any(var in partial_arrays or (var.rank == 0 and var not in reduced) for var in changed):

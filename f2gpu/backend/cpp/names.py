@@ -1,7 +1,6 @@
 """C++ identifiers for Fortran names."""
 
 import re
-from collections.abc import Iterable
 
 _KEYWORDS = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
@@ -35,14 +34,14 @@ def identifier(name: str) -> str:
 class Names:
     """The identifiers of one function or namespace, each given out once."""
 
-    def __init__(self, taken: Iterable[str] = ()) -> None:
-        self._taken = set(taken)
+    def __init__(self) -> None:
+        self.taken: set[str] = set()
 
     def fresh(self, hint: str) -> str:
         name = identifier(hint)
         stem, number = name.rstrip("_"), 1
-        while name in self._taken:
+        while name in self.taken:
             number += 1
             name = f"{stem}_{number}"
-        self._taken.add(name)
+        self.taken.add(name)
         return name

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from f2gpu.backend.cpp.names import Names
 from f2gpu.backend.cpp.text import Code, Line, Precedence
 from f2gpu.backend.cpp.unit import Unit
+from f2gpu.ir.node import NOWHERE, Span
 from f2gpu.ir.statements import Label
 from f2gpu.ir.variables import Var
 
@@ -33,10 +34,14 @@ class Scope:
     preamble: list[Line] = field(default_factory=list)
     constructs: list[Construct] = field(default_factory=list)
     dummies: tuple[Var, ...] = ()
+    line: Span = NOWHERE  # of the statement that was last given a `#line`
     result: Var | None = None
     may_start_threads: bool = False
     known_on_entry: frozenset[Var] = frozenset()  # a kernel's arrays and scalars by value
     partial_arrays: frozenset[Var] = frozenset()  # reductions of the loops that are open
+
+    def __post_init__(self) -> None:
+        self.unit.namespaces.append(self.names)
 
     @property
     def on_gpu(self) -> bool:

@@ -3,10 +3,13 @@
 from f2gpu.backend.cpp import atomics, parallel_loops
 from f2gpu.backend.cpp.declarations import assign_pointer, declare, message
 from f2gpu.backend.cpp.expressions import Expressions
+from f2gpu.backend.cpp.facts import can_fault
+from f2gpu.backend.cpp.first_use import steps_of
 from f2gpu.backend.cpp.scope import THREAD, Construct, Scope
 from f2gpu.backend.cpp.text import Line, Precedence, call, enclosed, listed, located
 from f2gpu.ir import build
 from f2gpu.ir.expressions import Const, Designator, Expr, Ref, Substring
+from f2gpu.ir.node import NOWHERE, Span
 from f2gpu.ir.statements import (
     Assign,
     Atomic,
@@ -28,6 +31,7 @@ from f2gpu.ir.statements import (
     While,
 )
 from f2gpu.ir.types import INT32, INT64, Character
+from f2gpu.ir.variables import Var
 
 
 class Statements:
@@ -36,14 +40,34 @@ class Statements:
         self.code = Expressions(scope)
 
     def __call__(self, body: Body) -> list[Line]:
-        return [line for item in body for line in located(self._statement(item), item.span)]
+        lines = []
+        for step in steps_of(body, self.scope):
+            span = self._marked_span(step.statement)
+            lines += located(self._statement(step.statement, step.declares), span)
+        return lines
 
-    def _statement(self, statement: Statement) -> list[Line]:
+    def _marked_span(self, statement: Statement) -> Span:
+        """A `#line` goes before each new Fortran statement, and wherever a fault can happen."""
+        scope = self.scope
+        span = statement.span if statement.span.line else scope.line
+        is_new = span != scope.line and not isinstance(statement, Declare | Block)
+        if is_new or can_fault(statement, scope.addresses):
+            scope.line = span
+            return span
+        return NOWHERE
+
+    def _statement(self, statement: Statement, declares: Var | None) -> list[Line]:
+        type_ = ""
+        if declares:
+            type_ = f"{self.code.type(declares.type)} "
+            self.scope.bind(declares)
         match statement:
+            case Assign(target, value):
+                return [Line(f"{type_}{self._assignment(target, value)};")]
             case If():
                 return self._if(statement)
             case Do():
-                setup, head = self._do_header(statement)
+                setup, head = self._do_header(statement, type_)
                 return [*map(Line, setup), *self._loop(head, statement.label, statement.body)]
             case While(label, condition, body):
                 return self._loop(f"while ({self.code(condition)})", label, body)
@@ -61,8 +85,6 @@ class Statements:
         match statement:
             case Declare():
                 return declare(statement, code)
-            case Assign(target, value):
-                return [f"{self._assignment(target, value)};"]
             case PointerAssign():
                 return [assign_pointer(statement, code)]
             case Exit() | Cycle():
@@ -84,7 +106,7 @@ class Statements:
     def _assignment(self, target: Expr, value: Expr) -> str:
         code = self.code
         if not isinstance(target.type, Character):
-            return f"{code(target)} = {code(value)}"
+            return f"{code(target)} = {code.number(value)}"
         if target.type.length is not None and not isinstance(target, Substring):
             return f"{code(target)} = {code.exactly(value, target.type)}"
         if isinstance(value, Designator | Const):
@@ -140,7 +162,7 @@ class Statements:
         target.cycle = target.cycle or scope.names.fresh(f"next_{stem}")
         return f"goto {target.cycle};"
 
-    def once(self, expr: Expr, hint: str, setup: list[str]) -> str:
+    def _once(self, expr: Expr, hint: str, setup: list[str]) -> str:
         """A name for an expression's present value."""
         if isinstance(expr, Const):
             return self.code.number(expr).text
@@ -148,20 +170,23 @@ class Statements:
         setup.append(f"const {self.code.type(expr.type)} {name} = {self.code(expr)};")
         return name
 
-    def _do_header(self, loop: Do) -> tuple[list[str], str]:
+    def _do_header(self, loop: Do, type_: str) -> tuple[list[str], str]:
+        """What precedes a loop, and its `for`. With a type it declares the index too."""
         axis, code = loop.axis, self.code
         index, start = code(Ref(axis.index)), code.number(axis.start)
         if loop.ascending:
-            stop = code(axis.stop).within(Precedence.SUM)
-            return [], f"for ({index} = {start}; {index} <= {stop}; {index} += {code(axis.step)})"
+            stop = code.number(axis.stop).within(Precedence.SUM)
+            advance = f"{index} += {code.number(axis.step)}"
+            return [], f"for ({type_}{index} = {start}; {index} <= {stop}; {advance})"
         setup: list[str] = []
-        last = self.once(axis.stop, f"{axis.index.name}_last", setup)
-        step = self.once(axis.step, f"{axis.index.name}_step", setup)
+        last = self._once(axis.stop, f"{axis.index.name}_last", setup)
+        step = self._once(axis.step, f"{axis.index.name}_step", setup)
         known = build.integer_value(axis.step)
         if axis.index.type == INT64 or (axis.index.type == INT32 and known in (1, -1)):
-            counter, begin, advance = index.text, f"{index} = {start}", f"{index} += {step}"
+            counter, begin, advance = index.text, f"{type_}{index} = {start}", f"{index} += {step}"
         else:
             # The value after the last trip may not fit in the index.
+            setup += [f"{type_}{index};"] if type_ else []
             counter = self.scope.names.fresh(f"{axis.index.name}_wide")
             begin = f"int64 {counter} = ({index} = {start})"
             advance = f"{index} = ({counter} += {step})"

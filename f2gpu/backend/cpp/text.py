@@ -80,8 +80,8 @@ def enclosed(head: str, body: Iterable[Line], end: str = "}") -> list[Line]:
 
 
 def located(lines: Iterable[Line], span: Span) -> list[Line]:
-    """Give a position to the lines that have none."""
-    return [line if line.span.line else Line(line.text, span) for line in lines]
+    """Give a position to a statement's own lines, which are those that are not indented."""
+    return [old if old.span.line or old.text[0] == " " else Line(old.text, span) for old in lines]
 
 
 def with_line_markers(lines: Iterable[Line]) -> str:

@@ -98,6 +98,7 @@ class Unit:
         self.structures: list[str] = []
         self.tables: list[str] = []
         self._names = Names()
+        self.namespaces = [self._names]  # the file's own, then each function's
         self._spellings: dict[object, str] = {}
         self._constant_bytes = 0
 

@@ -196,8 +196,7 @@ F2GPU_INLINE Dimensions<Index, Rank - Axis> dimensions_of(const Shape<Rank>& sha
 }
 
 template <Variant V, class T, int Rank>
-F2GPU_INLINE Argument<T, Rank, V> argument(const char* name, const T* data,
-                                           const Shape<Rank>& shape) {
+F2GPU_INLINE Argument<T, Rank, V> shaped(const char* name, const T* data, const Shape<Rank>& shape) {
   T* const first = const_cast<T*>(data);
   if constexpr (V == fast) {
     auto dimensions = dimensions_of<FastIndex, sizeof(T)>(shape);
@@ -212,15 +211,7 @@ F2GPU_INLINE Argument<T, Rank, V> argument(const char* name, const T* data,
 // What an element of a table of views stands for.
 template <class T, int Rank>
 F2GPU_INLINE Argument<T, Rank> viewed(const char* name, const View<Rank>& view) {
-  return argument<general>(name, static_cast<T*>(view.data), view.shape);
-}
-
-// These let the emulator name the variable and the subscripts in a fault.
-template <class T>
-F2GPU_INLINE void describe(const char* name, T* scalar) {
-#ifdef F2GPU_EMU
-  if (f2gpu_emu_wants_names && scalar) emu::name_variable(name, scalar, sizeof(T));
-#endif
+  return shaped<general>(name, static_cast<T*>(view.data), view.shape);
 }
 
 #ifdef F2GPU_EMU
@@ -231,6 +222,7 @@ F2GPU_INLINE void describe(Dimensions<Index, Rank> dimensions, int64 unit) {
 }
 #endif
 
+// Lets the emulator name the variable and the subscripts in a fault.
 template <class Memory, int Rank, bool Unit, bool Even>
 F2GPU_INLINE void describe(Array<Memory, Rank, Unit, Even> array) {
 #ifdef F2GPU_EMU
@@ -239,6 +231,23 @@ F2GPU_INLINE void describe(Array<Memory, Rank, Unit, Even> array) {
     describe(array.dimensions, sizeof(*array.memory.data));
   }
 #endif
+}
+
+// What an entry hands to a kernel's body.
+template <Variant V, class T, int Rank>
+F2GPU_INLINE Argument<T, Rank, V> argument(const char* name, const T* data,
+                                           const Shape<Rank>& shape) {
+  const auto array = shaped<V>(name, data, shape);
+  describe(array);
+  return array;
+}
+
+template <class T>
+F2GPU_INLINE T* argument(const char* name, T* scalar) {
+#ifdef F2GPU_EMU
+  if (f2gpu_emu_wants_names && scalar) emu::name_variable(name, scalar, sizeof(T));
+#endif
+  return scalar;
 }
 
 }  // namespace f2gpu
