@@ -48,7 +48,7 @@ def extend_module(editor: Editor, module: ModuleOutline) -> None:
             body.append(point)
     declarations += [] if module.has_contains else ["contains"]
     editor[module.end].ahead += [
-        f"subroutine {setter}() bind(C)",
+        f"subroutine {setter}()",
         "intrinsic :: allocated",
         *body,
         "end subroutine",

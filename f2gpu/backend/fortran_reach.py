@@ -98,8 +98,9 @@ class RegionCall:
         module, setter = entity.owner, setter_name(entity.owner)
         name = pointer_name(module, entity.name)
         self._uses[f"use {module}, only: {name}"] = None
-        if self._pure:  # it only ever sets the same pointers, so this is pure enough
-            self._interfaces[setter] = [f"pure subroutine {setter}() bind(C)", "end subroutine"]
+        if self._pure:  # it repeats the same assignments, so calling it by its symbol is harmless
+            header = f"pure subroutine {setter}() bind(C, name='__{module}_MOD_{setter}')"
+            self._interfaces[setter] = [header, "end subroutine"]
         else:
             self._uses[f"use {module}, only: {setter}"] = None
         self._setup[f"call {setter}()"] = None

@@ -9,11 +9,13 @@ from hashlib import sha256
 
 from f2gpu.ir.outline import HOST_INTRINSICS, Line, Outline
 
-_FREE_WIDTH = 120
+_FREE_WIDTH = 100
 _LONGEST_NAME = 63
 _LOOP_HINT = re.compile(r"\s*[!c*](?:gcc|dir)\$\s*(?:unroll|ivdep|vector|novector)", re.IGNORECASE)
-_OPENS = re.compile(r"block$|do |associate |select |else\b|(?:type|class) (?:is|default)|.* then$")
-_CLOSES = re.compile(r"end |else\b|(?:type|class) (?:is|default)")
+_OPENS = re.compile(
+    r"block$|interface$|(?:pure )?subroutine |do |select |else\b|type is|class default|.* then$"
+)
+_CLOSES = re.compile(r"end |else\b|type is|class default")
 _SILENT = re.compile(r"(?:end|block|use|else|interface|pure|intrinsic|integer)\b(?!.*=[^>])|!")
 _INTRINSIC = re.compile(rf"\bf2gpu_({'|'.join(HOST_INTRINSICS)})\(")
 _PARENTHESES = re.compile(r"""'[^']*'|"[^"]*"|[()]""")
@@ -182,7 +184,7 @@ class _Writer:
             first, *others = _pieces(nesting + statement, width - 6)
             return [f"{label:>5} {first}", *(f"     &{piece}" for piece in others)]
         text = (f"{label} " if label else "").ljust(indent) + nesting + statement
-        return "&\n&".join(_pieces(text, _FREE_WIDTH)).split("\n")
+        return f"&\n{' ' * (indent + 4)}&".join(_free_pieces(text)).split("\n")
 
     def _mark(self, place: tuple[str, int]) -> None:
         if place != self._place:
@@ -195,6 +197,17 @@ class _Writer:
         assert self._place
         self.output.append(text)
         self._place = (self._place[0], self._place[1] + 1)
+
+
+def _free_pieces(text: str) -> Iterator[str]:
+    """With `&` on both sides a line can end anywhere, so a comma is only the nicest place."""
+    start = 0
+    while len(text) - start > _FREE_WIDTH:
+        comma = text.rfind(", ", start + _FREE_WIDTH // 2, start + _FREE_WIDTH)
+        stop = comma + 2 if comma > 0 else start + _FREE_WIDTH
+        yield text[start:stop]
+        start = stop
+    yield text[start:]
 
 
 def _pieces(text: str, width: int) -> list[str]:
