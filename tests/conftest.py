@@ -29,6 +29,7 @@ def pytest_configure(config):
     scripts = Path(sys.executable).parent
     if (scripts / "f2gpu-fc").exists():
         os.environ["PATH"] = f"{scripts}{os.pathsep}{os.environ['PATH']}"
+    os.environ["PATH"] += f"{os.pathsep}{config.rootpath / '.tools/fortran/bin'}"
     # Spinning OpenMP threads starve the tests that run beside them.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 

@@ -11,10 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from f2gpu.driver.fc.arguments import Argument, Command, UsageError
-from f2gpu.driver.fc.compiling import compile_translated
+from f2gpu.driver.fc.compiling import compile_translated, report
 from f2gpu.driver.fc.inventory import Record, archive_members
 from f2gpu.driver.fc.options import settings_of, source_options
-from f2gpu.driver.translating import Translated, show_diagnostics, translate_files
+from f2gpu.driver.settings import Settings
+from f2gpu.driver.translating import Translated, translate_files
 from f2gpu.frontend.options import SourceOptions
 from f2gpu.frontend.project import Project
 from f2gpu.frontend.scopes import SourceFile
@@ -72,15 +73,34 @@ def _add(project: Project, record: Record) -> SourceFile:
     return project.add(record.folder / record.source.path, record.text, _options(record))
 
 
-def _translate(caller: Record, providers: list[Record], strict: bool) -> tuple[Project, Translated]:
+def _project(caller: Record, providers: list[Record]) -> Project:
     folders = [folder for item in (caller, *providers) for folder in _options(item).module_dirs]
     options = replace(_options(caller), module_dirs=tuple(dict.fromkeys(folders)))
     project = Project(options, Diagnostics())
-    file = _add(project, caller)
-    for provider in providers:
-        _add(project, provider)
-    settings = replace(settings_of(_relocated(caller)[0]), strict=strict)
-    return project, translate_files(project, [file], settings)
+    for record in (caller, *providers):
+        _add(project, record)
+    return project
+
+
+def _translate(
+    caller: Record, records: Sequence[Record], settings: Settings
+) -> tuple[Project, Translated]:
+    """Tries again for as long as the bodies found call further ones."""
+    providers: list[Record] = []
+    wanted, sought = set(caller.pending), set[str]()
+    while True:
+        for found in (_provider(key, records) for key in sorted(wanted)):
+            providers += [found] if found and found not in (caller, *providers) else []
+        sought |= wanted
+        project = _project(caller, providers)
+        try:
+            translated = translate_files(project, project.files[:1], settings)
+            if project.missing_bodies <= sought:
+                return project, translated
+        except SourceError:
+            if project.missing_bodies <= sought:
+                raise
+        wanted = project.missing_bodies - sought
 
 
 def _provider(key: str, records: Sequence[Record]) -> Record | None:
@@ -101,23 +121,11 @@ def _rebuild(
     caller: Record, records: Sequence[Record], target: Target, folder: Path
 ) -> Path | None:
     """None if the caller's own object is as good."""
-    providers: list[Record] = []
-    wanted, sought = set(caller.pending), set[str]()
-    while wanted:  # a body may call further ones
-        for key in sorted(wanted):
-            found = _provider(key, records)
-            providers += [found] if found and found not in (caller, *providers) else []
-        sought |= wanted
-        project, translated = _translate(caller, providers, strict=False)
-        wanted = set(project.missing_bodies) - sought
     command, source = _relocated(caller)
-    settings = replace(settings_of(command), target=target)
-    refusals = translated.translation.refusals.values()
-    for refusal in refusals if caller.strict else ():
-        raise SourceError(refusal.code, refusal.span, refusal.text, refusal.fix)
-    if not command.has("-w"):
-        show_diagnostics(project.diagnostics, settings.silenced)
-    if not providers:
+    settings = replace(settings_of(command), target=target, strict=caller.strict)
+    project, translated = _translate(caller, records, settings)
+    report(command, project, translated, settings)
+    if len(project.files) == 1:
         return None
     with chdir(folder):  # its .mod files land here, and leave the build's own alone
         if compile_translated(command, source, translated, settings, "bound.o", folder):

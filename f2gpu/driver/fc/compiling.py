@@ -36,7 +36,9 @@ _DEPENDENCY_FLAGS = ("-MD", "-MMD", "-MP", "-MF", "-MT", "-MQ")
 _ALREADY_APPLIED = ("", "-o", "-c", "-cpp", "-D", "-U", "-fpreprocessed", *_DEPENDENCY_FLAGS)
 # Bodies that moved into kernels leave their names unused.
 _UNUSED = ("variable", "dummy-argument", "function", "label", "parameter")
-_REWRITTEN_FLAGS = ("-nocpp", "-ffree-line-length-none", *(f"-Wno-unused-{x}" for x in _UNUSED))
+# gfortran 12 also finds an INTRINSIC statement in a BLOCK "surprising".
+_QUIET = ("-Wno-surprising", *(f"-Wno-unused-{name}" for name in _UNUSED))
+_REWRITTEN_FLAGS = ("-nocpp", "-ffree-line-length-none", *_QUIET)
 
 
 def translate_and_compile(command: Command, source: Argument, output: str) -> int:
@@ -45,10 +47,11 @@ def translate_and_compile(command: Command, source: Argument, output: str) -> in
 
 def _translate_and_compile(command: Command, source: Argument, output: str) -> int:
     settings = settings_of(command)
-    project = Project(source_options(command, source), Diagnostics())
     text = sys.stdin.buffer.read() if source.path == "-" else None
-    file = project.add(Path(source.path), text)
-    translated, pending = _translate(project, file, command, settings)
+    project, translated, pending = _translate(command, source, text, settings)
+    file = translated.files[0].source
+    if not pending:
+        report(command, project, translated, settings)
     with tempfile.TemporaryDirectory(prefix="f2gpu-") as folder:
         readable = source
         if text is not None:
@@ -70,27 +73,28 @@ def _translate_and_compile(command: Command, source: Argument, output: str) -> i
 
 
 def _translate(
-    project: Project, file: SourceFile, command: Command, settings: Settings
-) -> tuple[Translated, tuple[str, ...]]:
-    """Also returns the bodies that regions lack. The link step judges those regions."""
+    command: Command, source: Argument, text: bytes | None, settings: Settings
+) -> tuple[Project, Translated, tuple[str, ...]]:
+    """Also returns the bodies that regions lack. If any, the link step judges the file."""
+    project = Project(source_options(command, source), Diagnostics())
     try:
-        translated = translate_files(project, [file], replace(settings, strict=False))
-        refusals = translated.translation.refusals.values()
-        waiting = {refusal for refusal in refusals if refusal.code == MISSING_BODY}
-        pending = tuple(sorted(project.missing_bodies)) if waiting else ()
-        for refusal in refusals:
-            if pending and refusal in waiting:
-                project.diagnostics.messages.remove(refusal)
-                waiting.remove(refusal)
-            elif settings.strict and refusal in project.diagnostics.messages:
-                project.diagnostics.messages.remove(refusal)
-                raise SourceError(refusal.code, refusal.span, refusal.text, refusal.fix)
-    finally:
-        if not command.has("-w"):
-            show_diagnostics(project.diagnostics, settings.silenced)
+        translated = translate_files(project, [project.add(Path(source.path), text)], settings)
+    except SourceError as error:
+        if not (settings.strict and error.diagnostic.code == MISSING_BODY):
+            raise
+        lenient = _translate(command, source, text, replace(settings, strict=False))
+        if not lenient[2]:
+            raise
+        return lenient
+    waiting = any(item.code == MISSING_BODY for item in translated.translation.refusals.values())
+    return project, translated, tuple(sorted(project.missing_bodies)) if waiting else ()
+
+
+def report(command: Command, project: Project, translated: Translated, settings: Settings) -> None:
+    if not command.has("-w"):
+        show_diagnostics(project.diagnostics, settings.silenced)
     if settings.explain:
         print(explain_briefly(translated), end="", file=sys.stderr)
-    return translated, pending
 
 
 def compile_translated(
@@ -167,7 +171,7 @@ def _write_dependencies(
         candidates = (Path(folder, f"{module}.mod") for folder in folders)
         needs += [path for path in candidates if path.exists()][:1]
     modules = (Path(command.module_output, f"{module}.mod") for module in defined)
-    made = [*filter(Path.exists, modules), *(command.values("-MT", "-MQ") or [output])]
+    made = [*map(str, filter(Path.exists, modules)), *(command.values("-MT", "-MQ") or [output])]
     rules = [f"{spelled(made)}: {spelled(needs)}\n"]
     rules += [f"{spelled([path])}:\n" for path in needs[1:] if command.has("-MP")]
     destination = [Path(output).with_suffix(".d"), *map(Path, command.values("-MF"))][-1]

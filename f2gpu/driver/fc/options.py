@@ -14,7 +14,8 @@ from f2gpu.frontend.options import DefaultKinds, SourceOptions
 _REFUSED = re.compile(
     r"-f(default-real-1[06]|real-\d+-real-\d+|integer-4-integer-8|pack-derived|pack-struct.*"
     r"|short-enums|d-lines-as-.*|no-sign-zero|no-pad-source|no-align-commons|dec|dec-structure"
-    r"|dec-char-conversions|unsigned)|-m32|-mx32"
+    r"|dec-char-conversions|unsigned|no-automatic|init-local-zero|init-real=zero|init-integer=0)"
+    r"|-m32|-mx32"
 )
 _PREPROCESSOR_FLAGS = re.compile(
     r"-(O.*|std=.*|m.*|undef|nostdinc|pthread|f(no-)?(openmp|fast-math|PIC|pic|default-.*))"
