@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from f2gpu.frontend import syntax
 from f2gpu.frontend.conversions import as_ancestor, describe, is_same_type
-from f2gpu.frontend.shapes import known_size
 from f2gpu.ir.expressions import Expr, Index, Intrinsic, Member, Ref, Substring, root_of
-from f2gpu.ir.types import Character, Derived, constant_size
+from f2gpu.ir.types import Character, Derived
 from f2gpu.ir.variables import Form, Intent, Storage, Var
 
 if TYPE_CHECKING:
@@ -72,10 +71,6 @@ def _passed(here: Context, dummy: Var, value: Expr, elemental: bool, exact: bool
     if fitted is None or not is_same_type(fitted.type, dummy.type) or not ranks_fit:
         wanted = f"an array of {dummy.type} of rank {dummy.rank}" if dummy.rank else dummy.type
         raise Mismatch(f"'{dummy.name}' is {wanted} but is given {describe(value)}")
-    needed, given = constant_size(dummy.dims), known_size(value)
-    is_counted = value.rank and not exact and not isinstance(dummy.type, Character)
-    if is_counted and dummy.rank and needed is not None and given is not None and given < needed:
-        raise Mismatch(f"'{dummy.name}' has {needed} elements but is given {given}")
     return fitted
 
 

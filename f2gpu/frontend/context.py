@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeVar
 
 from f2gpu.frontend import limits, literals, operators, references, syntax
+from f2gpu.frontend.array_values import Value
 from f2gpu.frontend.conversions import describe, operand, parenthesised
-from f2gpu.frontend.folding import Value, evaluate
+from f2gpu.frontend.folding import evaluate
 from f2gpu.frontend.parsing import Coindexed, Malformed, TooLong, parse_expression
 from f2gpu.frontend.scopes import Scope, ScopeKind
 from f2gpu.frontend.statement import Kind, SourceStatement

@@ -13,7 +13,7 @@ from f2gpu.frontend.conversions import assigned
 from f2gpu.frontend.derived import DerivedTypes
 from f2gpu.frontend.directives.lowering import device_resident_names
 from f2gpu.frontend.folding import evaluate, fitted
-from f2gpu.frontend.initial_values import data_value, data_values, initial_value
+from f2gpu.frontend.initial_values import data_value, initial_value
 from f2gpu.frontend.limits import CONSTANT_ELEMENTS
 from f2gpu.frontend.lookup import undeclared
 from f2gpu.frontend.names import Symbol
@@ -56,7 +56,6 @@ class Entities:
         self._values: dict[Symbol, Expr | Unsupported | SourceError] = {}
         self._symbols: dict[Var, Symbol] = {}
         self._selectors: dict[Var, Expr] = {}
-        self._data: dict[Scope, dict[str, dict[int, Expr]]] = {}
         self._on_device: dict[Scope, frozenset[str]] = {}
         self._offsets: dict[tuple[Scope, str], dict[str, int]] = {}
 
@@ -160,7 +159,7 @@ class Entities:
         if declaration.is_result:
             return var
         if "data" in declaration.attributes:
-            var = replace(var, initial=self._data_value(here, var))
+            var = replace(var, initial=data_value(here, var))
         elif declaration.initial and not var.pointer:
             var = replace(var, initial=initial_value(here, declaration.initial, var.type, var.dims))
         if declaration.common is not None:
@@ -185,11 +184,6 @@ class Entities:
             one.initial or one.common is not None or not {"save", "data"}.isdisjoint(one.attributes)
             for one in map(table.declarations.__getitem__, sharing)
         )
-
-    def _data_value(self, here: Context, var: Var) -> Expr:
-        if here.scope not in self._data:
-            self._data[here.scope] = data_values(here)
-        return data_value(here, self._data[here.scope].get(var.name, {}), var.type, var.dims)
 
     def _common_offsets(self, scope: Scope, block: str) -> dict[str, int]:
         if (scope, block) not in self._offsets:

@@ -2,11 +2,19 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import product
+from dataclasses import replace
 from typing import Any
 
 from f2gpu.frontend import limits
+from f2gpu.frontend.array_values import (
+    ARRAY_FUNCTIONS,
+    Value,
+    apply_function,
+    element_order,
+    numbers,
+    offset,
+    strides_of,
+)
 from f2gpu.frontend.values import NotConstant, compute, constant
 from f2gpu.ir.build import dims_of
 from f2gpu.ir.expressions import (
@@ -22,30 +30,8 @@ from f2gpu.ir.expressions import (
     Triplet,
 )
 from f2gpu.ir.traverse import children, map_children
-from f2gpu.ir.types import INT64, Character, Derived, Dim, Type, constant_size
+from f2gpu.ir.types import Character, Derived, Dim, Type, constant_size
 from f2gpu.ir.variables import Storage, Var
-
-_REDUCTIONS: dict[str, Any] = {
-    "sum": sum,
-    "product": math.prod,
-    "maxval": max,
-    "minval": min,
-    "count": sum,
-    "any": any,
-    "all": all,
-}
-
-
-@dataclass(frozen=True)
-class Value:
-    shape: tuple[int, ...]
-    items: Sequence[Expr]  # `Const` or `Structure`, in array element order
-
-    def at(self, position: int) -> Expr:
-        return self.items[position if self.shape else 0]
-
-    def as_expression(self, type_: Type) -> Expr:
-        return Constructor(tuple(self.items), type_) if self.shape else self.items[0]
 
 
 def evaluate(expr: Expr) -> Value:
@@ -65,25 +51,6 @@ def _stored(initial: Expr, dims: tuple[Dim, ...]) -> Value:
         raise NotConstant
     items: Any = initial.items if isinstance(initial, Constructor) else [initial] * count
     return Value(tuple(dim.extent or 0 for dim in dims), items)
-
-
-def _numbers(value: Value) -> list[Any]:
-    if not all(isinstance(item, Const) for item in value.items):
-        raise NotConstant
-    return [item.value for item in value.items if isinstance(item, Const)]
-
-
-def _element_order(axes: Sequence[Sequence[int]]) -> Iterator[tuple[int, ...]]:
-    """Every combination, the first varying fastest."""
-    return (combination[::-1] for combination in product(*reversed(axes)))
-
-
-def _strides(shape: Sequence[int]) -> list[int]:
-    return [math.prod(shape[:axis]) for axis in range(len(shape))]
-
-
-def _offset(subscripts: Sequence[int], strides: Sequence[int]) -> int:
-    return sum(subscript * stride for subscript, stride in zip(subscripts, strides, strict=True))
 
 
 class _Evaluator:
@@ -110,12 +77,13 @@ class _Evaluator:
                 return self._member(expr)
             case Intrinsic("null"):
                 return Value((), [expr])
-            case Intrinsic() if transformed := self._transformation(expr):
-                return transformed
+            case Intrinsic(name, args) if name in ARRAY_FUNCTIONS:
+                values = [self.value(arg) if arg else None for arg in args]
+                return apply_function(name, values, expr.type)
         return self._elemental(expr)
 
     def _integer(self, expr: Expr) -> int:
-        return int(_numbers(self.value(expr))[0])
+        return int(numbers(self.value(expr))[0])
 
     def _range(self, start: int, stop: int, step: int) -> range:
         if step == 0:
@@ -171,14 +139,12 @@ class _Evaluator:
             axes.append(positions)
             if isinstance(subscript, Triplet) or subscript.rank:
                 shape.append(len(positions))
-        strides = _strides(base.shape)
-        return Value(
-            tuple(shape), [base.items[_offset(at, strides)] for at in _element_order(axes)]
-        )
+        strides = strides_of(base.shape)
+        return Value(tuple(shape), [base.items[offset(at, strides)] for at in element_order(axes)])
 
     def _subscripts(self, subscript: Expr | Triplet, lower: int, extent: int) -> Sequence[int]:
         if not isinstance(subscript, Triplet):
-            return _numbers(self.value(subscript))
+            return numbers(self.value(subscript))
         given = (subscript.start, subscript.stop, subscript.step)
         pairs = zip(given, (lower, lower + extent - 1, 1), strict=True)
         return self._range(*(self._integer(part) if part else default for part, default in pairs))
@@ -198,57 +164,3 @@ class _Evaluator:
             return compute(scalar)
 
         return Value(shape, [element(position) for position in range(math.prod(shape))])
-
-    def _transformation(self, call: Intrinsic) -> Value | None:
-        match call.name, call.args:
-            case name, [array] if name in _REDUCTIONS and array:
-                numbers = _numbers(self.value(array))
-                if not numbers and name in ("maxval", "minval"):
-                    raise NotConstant
-                return Value((), [constant(_REDUCTIONS[name](numbers), call.type)])
-            case "dot_product", [left, right] if left and right:
-                pairs = zip(_numbers(self.value(left)), _numbers(self.value(right)), strict=False)
-                return Value((), [constant(sum(a.conjugate() * b for a, b in pairs), call.type)])
-            case "size", [array] if array:
-                return Value((), [constant(len(self.value(array).items), call.type)])
-            case "reshape" | "transpose" | "spread" | "pack", args:
-                return _rearranged(call.name, [arg and self.value(arg) for arg in args])
-        return None
-
-
-def _rearranged(name: str, args: list[Any]) -> Value:
-    match name, args:
-        case "reshape", [source, shape, *others]:
-            pad, order = (*others, None, None)[:2]
-            return _reshaped(source, _numbers(shape), pad, order and _numbers(order))
-        case "transpose", [matrix]:
-            return _reshaped(matrix, list(matrix.shape[::-1]), None, [2, 1])
-        case "spread", [source, dim, copies]:
-            axis, count = _numbers(dim)[0] - 1, max(_numbers(copies)[0], 0)
-            shape = [*source.shape[:axis], count, *source.shape[axis:]]
-            order = [other + 1 for other in range(len(shape)) if other != axis] + [axis + 1]
-            return _reshaped(source, shape, source, order)
-        case "pack", [array, mask]:
-            kept = [item for at, item in enumerate(array.items) if mask.at(at).value]
-            return Value((len(kept),), kept)
-    raise NotConstant
-
-
-def _reshaped(source: Value, shape: list[int], pad: Value | None, order: list[int] | None) -> Value:
-    count = math.prod(shape)
-    order = order or list(range(1, len(shape) + 1))
-    if not 0 <= count <= limits.CONSTANT_ELEMENTS or sorted(order) != list(
-        range(1, len(shape) + 1)
-    ):
-        raise NotConstant
-    supply = list(source.items)
-    while len(supply) < count:
-        if pad is None or not pad.items:
-            raise NotConstant
-        supply += pad.items
-    strides = [_strides(shape)[axis - 1] for axis in order]
-    items: list[Expr] = [Const(0, INT64)] * count
-    places = _element_order([range(shape[axis - 1]) for axis in order])
-    for item, place in zip(supply, places, strict=False):
-        items[_offset(place, strides)] = item
-    return Value(tuple(shape), items)

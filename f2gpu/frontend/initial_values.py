@@ -8,7 +8,7 @@ from itertools import repeat
 from typing import TYPE_CHECKING
 
 from f2gpu.frontend import limits, syntax
-from f2gpu.frontend.compact import split
+from f2gpu.frontend.compact import names_in, split
 from f2gpu.frontend.conversions import assigned
 from f2gpu.frontend.declarations import data_groups
 from f2gpu.frontend.folding import evaluate, fitted
@@ -17,6 +17,7 @@ from f2gpu.frontend.parsing import parse_list
 from f2gpu.frontend.structures import default_value
 from f2gpu.frontend.values import NotConstant
 from f2gpu.ir.build import integer, integer_value
+from f2gpu.ir.diagnostics import SourceError
 from f2gpu.ir.expressions import Constructor, Expr
 from f2gpu.ir.types import INT64, Dim, Type, constant_size
 from f2gpu.ir.variables import Storage, Var
@@ -33,21 +34,22 @@ def initial_value(here: Context, text: str, type_: Type, dims: tuple[Dim, ...]) 
     return replace(value, items=[fitted(item, type_) for item in value.items]).as_expression(type_)
 
 
-def data_values(here: Context) -> dict[str, dict[int, Expr]]:
-    """For each name in the scope's DATA statements, its values by position."""
-    values: dict[str, dict[int, Expr]] = {}
+def _given_by_data(here: Context, name: str) -> dict[int, Expr]:
+    """The values that the scope's DATA statements give a variable, by position."""
+    given = {}
     for statement in here.names.table(here.scope).data:
         at = replace(here, statement=statement)
         for objects, constants in data_groups(statement.rest):
-            supply = _constants(at, constants)
-            for name, position in _places(at, at.parsed(parse_list, objects)):
-                if value := next(supply, None):
-                    values.setdefault(name, {})[position] = value
-    return values
+            if name in names_in(objects):
+                places = _places(at, at.parsed(parse_list, objects))
+                pairs = zip(places, _constants(at, constants), strict=False)
+                given |= {position: value for (owner, position), value in pairs if owner == name}
+    return given
 
 
-def data_value(here: Context, given: dict[int, Expr], type_: Type, dims: tuple[Dim, ...]) -> Expr:
+def data_value(here: Context, var: Var) -> Expr:
     """Elements that DATA leaves out are zero."""
+    given, type_, dims = _given_by_data(here, var.name), var.type, var.dims
     zero, count = default_value(type_), constant_size(dims)
     if zero is None or count is None:
         raise here.unsupported("DATA for this variable")
@@ -86,7 +88,7 @@ def _places(
         places += [(name, position) for position in range(count)]
     try:
         numbered = evaluate(constructor(here.with_variables(*stand_ins), objects))
-    except NotConstant:
+    except (NotConstant, SourceError):
         raise here.unsupported("this DATA statement") from None
     return (places[integer_value(item) or 0] for item in numbered.items)
 

@@ -44,6 +44,8 @@ def refuse_if_unseen(here: Context, name: str, named_only: bool = False) -> None
             f"'{name}' may come from '{module}', whose source is not at hand",
             "pass its source too, or compile it with f2gpu-fc; for a library, write USE with ONLY",
         )
+    if name.startswith("ieee_") and not named_only:
+        raise here.unsupported(f"'{name}'")
     for scope in () if named_only else here.scope.outwards():
         if here.names.table(scope).unread or any(
             getattr(item, "kind", None) is Kind.OTHER and name in getattr(item, "text", "")

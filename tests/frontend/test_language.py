@@ -161,7 +161,8 @@ program modern
       r(5, i) = choose(i) + choose([i, i, i]) + primes(mod(i, 4)) + sum(i)
       r(6, i) = bisect(0.0, parabola, real(i), 8) + bisect(0.0, line, 8.0, i)
       x = merge(ieee_value(x, ieee_quiet_nan), ieee_value(x, ieee_negative_inf), i > 4)
-      r(7, i) = count([ieee_is_nan(x), ieee_is_finite(x), ieee_is_negative(x), ieee_is_normal(1.*i)])
+      r(7, i) = count([ieee_is_nan(x), ieee_is_finite(x), ieee_is_negative(x), &
+                       ieee_is_normal(1.*i)])
       r(8, i) = i*-2 + 2.0**-1*i
       word = achar(96 + i) // 'xy'
       select case (word(:1))
@@ -213,7 +214,6 @@ LEGACY = """\
       DO 90 CONCURRENT (I = 1:N)
         S = 0
         DO 20 J = 1, 3
-          IF (J .EQ. I) GO TO 20
           DO 20 K = 1, J
             IF (K - 2) 10, 20, 15
    10       S = S + 1

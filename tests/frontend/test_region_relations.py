@@ -57,7 +57,8 @@ def test_host_may_see_the_regions_value(host):
 
 
 def test_a_region_follows_only_its_direct_neighbour():
-    text = f"real a(9)\n{LOOP}! comment\n{LOOP}x = 1\n{LOOP}7 {LOOP}do k = 1, 2\n{LOOP}end do\n{LOOP}end"
+    between = ["real a(9)\n", "! comment\n", "x = 1\n", "7 ", "do k = 1, 2\n", "end do\n", "end"]
+    text = LOOP.join(between)
     regions = lower(text).regions
     assert [region.follows for region in regions] == ["", regions[0].name, "", "", "", ""]
 
