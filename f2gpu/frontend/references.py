@@ -45,7 +45,8 @@ def _takes_subscripts(symbol: Symbol | None, group: _Group) -> bool:
         return True
     if symbol is None or not symbol.declaration.is_data:
         return False
-    return bool(symbol.declaration.array_spec) or "associate" in symbol.declaration.attributes
+    is_bound = "associate" in symbol.declaration.attributes or symbol.name in symbol.scope.bound
+    return is_bound or bool(symbol.declaration.array_spec)
 
 
 def _member(here: Context, base: Expr, name: str) -> Expr:
