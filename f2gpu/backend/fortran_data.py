@@ -85,15 +85,24 @@ def _begin(directive: DataDirective) -> str:
     return f"call f2gpu_begin({quoted(place)})"
 
 
+def _call_with_number(routine: str, number: str) -> list[str]:
+    """gfortran passes a function's result to an assumed-rank dummy as if it were an address."""
+    if "(" not in number:
+        return [f"call f2gpu_{routine}({number})"]
+    declaration = "integer(8) :: f2gpu_number"
+    call = f"call f2gpu_{routine}(f2gpu_number)"
+    return ["block", declaration, f"f2gpu_number = {number}", call, "end block"]
+
+
 def _device_control(directive: DataDirective) -> list[str]:
     """The target is fixed when the program is built, so a request for the host changes nothing."""
     statements = []
     if directive.default_queue is not None:
-        statements.append(f"call f2gpu_set_default_queue({directive.default_queue})")
+        statements += _call_with_number("set_default_queue", directive.default_queue)
     if directive.device_type in _OFF_DEVICE:
         return statements
     if directive.device_number is not None and directive.action is not Action.SHUTDOWN:
-        statements.append(f"call f2gpu_set_device({directive.device_number})")
+        statements += _call_with_number("set_device", directive.device_number)
     if directive.action is not Action.SET:
         statements.append(f"call f2gpu_{directive.action}()")
     return statements
@@ -102,11 +111,13 @@ def _device_control(directive: DataDirective) -> list[str]:
 def _clauses(directive: DataDirective) -> list[str]:
     statements = ["!$omp taskwait"] if directive.after_tasks else []
     if directive.device_number is not None:
-        statements.append(f"call f2gpu_set_device({directive.device_number})")
+        statements += _call_with_number("set_device", directive.device_number)
     if directive.queue is not None:
-        statements.append(f"call f2gpu_async({directive.queue})")
-    if directive.waits is not None:
-        statements += [f"call f2gpu_wait({queue})" for queue in directive.waits or [""]]
+        statements += _call_with_number("async", directive.queue)
+    if directive.waits == ():
+        statements.append("call f2gpu_wait()")
+    for queue in directive.waits or ():
+        statements += _call_with_number("wait", queue)
     for item in _in_mapping_order(directive):
         statements += _item_statements(item, directive.action)
     return statements

@@ -4,5 +4,5 @@ module openacc
   use f2gpu_openacc_devices
   use f2gpu_openacc_memory
   implicit none
-  private :: f2gpu_wide
+  private :: f2gpu_begin_routine, f2gpu_wide
 end module

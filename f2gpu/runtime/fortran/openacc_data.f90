@@ -12,7 +12,7 @@ module f2gpu_openacc_data
   public :: acc_update_device, acc_update_device_async, acc_update_self, acc_update_self_async
   public :: acc_is_present, acc_attach, acc_attach_async, acc_detach, acc_detach_async
   public :: acc_detach_finalize, acc_detach_finalize_async
-  public :: f2gpu_wide
+  public :: f2gpu_wide, f2gpu_begin_routine
 
   integer(c_int), parameter :: copy_in = f2gpu_copyin + f2gpu_enter
   integer(c_int), parameter :: create = f2gpu_create + f2gpu_enter
@@ -52,7 +52,8 @@ module f2gpu_openacc_data
 
 contains
 
-  ! An integer of any usual kind.
+  ! An integer of any usual kind. Store it before passing it to an assumed-rank dummy: gfortran
+  ! would take a function's result for an address.
   integer(c_int64_t) function f2gpu_wide(number)
     class(*), intent(in) :: number
 
@@ -62,9 +63,20 @@ contains
     type is (integer(c_int64_t))
       f2gpu_wide = number
     class default
-      error stop 'f2gpu: an OpenACC routine was given a size that is not an integer of 4 or 8 bytes'
+      error stop 'f2gpu: an OpenACC routine needs an integer of 4 or 8 bytes'
     end select
   end function
+
+  subroutine f2gpu_begin_routine(routine, async_arg)
+    character(*), intent(in) :: routine
+    class(*), intent(in), optional :: async_arg
+    integer(c_int64_t) :: queue
+
+    call f2gpu_begin(routine)
+    if (.not. present(async_arg)) return
+    queue = f2gpu_wide(async_arg)
+    call f2gpu_async(queue)
+  end subroutine
 
   subroutine move(routine, how, data_arg, bytes, async_arg)
     character(*), intent(in) :: routine
@@ -72,8 +84,7 @@ contains
     type(*), dimension(..), target :: data_arg
     class(*), intent(in), optional :: bytes, async_arg
 
-    call f2gpu_begin(routine)
-    if (present(async_arg)) call f2gpu_async(f2gpu_wide(async_arg))
+    call f2gpu_begin_routine(routine, async_arg)
     if (present(bytes)) then
       call f2gpu_map_bytes(f2gpu_address_of(data_arg), f2gpu_wide(bytes), how, 'data_arg')
     else

@@ -5,7 +5,7 @@
 module f2gpu_openacc_devices
   use, intrinsic :: iso_c_binding, only: c_int32_t, c_int64_t, c_size_t
   use f2gpu_runtime
-  use f2gpu_openacc_data, only: f2gpu_wide
+  use f2gpu_openacc_data, only: f2gpu_begin_routine, f2gpu_wide
   implicit none
   private
 
@@ -70,9 +70,10 @@ contains
   subroutine acc_set_device_num(dev_num, dev_type)
     class(*), intent(in) :: dev_num
     integer(acc_device_kind), intent(in) :: dev_type
-    if (is_target(dev_type) .or. dev_type == acc_device_none) then
-      call f2gpu_set_device(f2gpu_wide(dev_num))
-    end if
+    integer(c_int64_t) :: number
+
+    number = f2gpu_wide(dev_num)
+    if (is_target(dev_type) .or. dev_type == acc_device_none) call f2gpu_set_device(number)
   end subroutine
 
   subroutine acc_set_device_type(dev_type)
@@ -155,11 +156,12 @@ contains
   subroutine queue_for(routine, wait_arg, async_arg)
     character(*), intent(in) :: routine
     class(*), intent(in), optional :: wait_arg, async_arg
+    integer(c_int64_t) :: queue
 
-    call f2gpu_begin(routine)
-    if (present(async_arg)) call f2gpu_async(f2gpu_wide(async_arg))
+    call f2gpu_begin_routine(routine, async_arg)
     if (present(wait_arg)) then
-      call f2gpu_wait(f2gpu_wide(wait_arg))
+      queue = f2gpu_wide(wait_arg)
+      call f2gpu_wait(queue)
     else
       call f2gpu_wait()
     end if
@@ -202,7 +204,10 @@ contains
 
   logical function acc_async_test(wait_arg)
     class(*), intent(in) :: wait_arg
-    acc_async_test = f2gpu_is_idle(f2gpu_wide(wait_arg))
+    integer(c_int64_t) :: queue
+
+    queue = f2gpu_wide(wait_arg)
+    acc_async_test = f2gpu_is_idle(queue)
   end function
 
   logical function acc_async_test_all()
@@ -215,7 +220,10 @@ contains
 
   subroutine acc_set_default_async(async_arg)
     class(*), intent(in) :: async_arg
-    call f2gpu_set_default_queue(f2gpu_wide(async_arg))
+    integer(c_int64_t) :: queue
+
+    queue = f2gpu_wide(async_arg)
+    call f2gpu_set_default_queue(queue)
   end subroutine
 
 end module

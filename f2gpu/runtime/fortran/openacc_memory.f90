@@ -2,7 +2,7 @@
 module f2gpu_openacc_memory
   use, intrinsic :: iso_c_binding, only: c_ptr
   use f2gpu_runtime
-  use f2gpu_openacc_data, only: f2gpu_wide
+  use f2gpu_openacc_data, only: f2gpu_begin_routine, f2gpu_wide
   implicit none
   private
 
@@ -60,8 +60,7 @@ contains
     class(*), intent(in) :: bytes
     class(*), intent(in), optional :: async_arg
 
-    call f2gpu_begin(routine)
-    if (present(async_arg)) call f2gpu_async(f2gpu_wide(async_arg))
+    call f2gpu_begin_routine(routine, async_arg)
     call f2gpu_memcpy(to, from, f2gpu_wide(bytes))
     call f2gpu_end()
   end subroutine
