@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 
 from f2gpu.backend.fortran_designators import Designators, is_assumed_size, wide_literal
 from f2gpu.ir.aliasing import path_of
-from f2gpu.ir.expressions import Designator, Expr, Index, Triplet
+from f2gpu.ir.expressions import Designator, Expr, Index, Ref, Triplet
 from f2gpu.ir.offload import LiveIn, Offload, TableLevel
-from f2gpu.ir.types import Derived, Dim
-from f2gpu.ir.variables import Var
+from f2gpu.ir.types import INT64, Category, Derived, Dim, has_category
+from f2gpu.ir.variables import Storage, Var
 
 Speller = Callable[[Var], str]
 
@@ -39,25 +39,44 @@ def region_call(
     slot, such as a call to a procedure that holds what `passing` gives.
     """
     name = launcher_name(offload)
-    lines = ["use f2gpu_runtime", "interface", f"  pure subroutine {name}() bind(C)"]
-    lines += ["  end subroutine", "end interface"]
-    for slot, live_in in enumerate(offload.live_ins):
-        own = elsewhere(slot, live_in)
-        lines += passing(live_in, f"{slot}_4", spell, keep(live_in)) if own is None else own
-    return _block([*lines, f"call {name}()"])
+    interface = ["interface", f"  pure subroutine {name}() bind(C)", "  end subroutine"]
+    others = [elsewhere(slot, live_in) for slot, live_in in enumerate(offload.live_ins)]
+
+    def statements(pass_one: Callable[[LiveIn, str, bool | str], list[str]]) -> list[str]:
+        lines = []
+        for slot, (live_in, other) in enumerate(zip(offload.live_ins, others, strict=True)):
+            lines += pass_one(live_in, f"{slot}_4", keep(live_in)) if other is None else other
+        return [*interface, "end interface", *lines, f"call {name}()"]
+
+    names = Designators(spell)
+    lines = statements(lambda live_in, slot, kept: _pass(names, live_in, slot, kept))
+    if names.intrinsics & names.variables:  # then each live-in needs a scope of its own
+        lines = statements(lambda live_in, slot, kept: passing(live_in, slot, spell, kept))
+    else:
+        lines = [*_declarations(names), *lines]
+    return _block(["use f2gpu_runtime", *lines])
 
 
 def passing(live_in: LiveIn, slot: str, spell: Speller, keep: bool | str = False) -> list[str]:
     """The statements that pass one live-in. `slot` is an integer(4) expression."""
     names = Designators(spell)
+    lines = _pass(names, live_in, slot, keep)
+    declarations = _declarations(names)
+    return _block([*declarations, *lines]) if declarations else lines
+
+
+def _pass(names: Designators, live_in: LiveIn, slot: str, keep: bool | str) -> list[str]:
     dims = (Dim(),) * live_in.source.rank if live_in.levels else live_in.var.dims
-    lines = _Passer(names, slot, keep, dims).entries(live_in.levels, live_in.source)
-    # The user may have a variable called `size`, say, so the intrinsics are declared afresh.
+    return _Passer(names, slot, keep, dims).entries(live_in.levels, live_in.source)
+
+
+def _declarations(names: Designators) -> list[str]:
+    """The user may have a variable called `size`, say, so the intrinsics are declared afresh."""
     intrinsics = sorted(names.intrinsics - names.variables)
     declarations = [f"intrinsic :: {', '.join(intrinsics)}"] if intrinsics else []
     if names.indices:
         declarations.append(f"integer(8) :: {', '.join(names.indices.values())}")
-    return _block([*declarations, *lines]) if declarations else lines
+    return declarations
 
 
 def _indented(lines: Sequence[str]) -> list[str]:
@@ -78,10 +97,10 @@ def _ranked_part(array: Expr) -> Expr:
 
 
 def _needs_element_addresses(array: Expr) -> bool:
-    """gfortran refuses to describe some derived types, and gets strides through CLASS wrong."""
+    """gfortran refuses to describe some derived types, and gets some strides wrong."""
     outer = _ranked_part(array)
-    polymorphic = isinstance(outer.type, Derived) and outer.type.polymorphic
-    return polymorphic or isinstance(array.type, Derived)
+    is_alias = isinstance(outer, Ref) and outer.var.storage is Storage.ASSOCIATE
+    return is_alias or isinstance(outer.type, Derived)
 
 
 class _Passer:
@@ -113,7 +132,7 @@ class _Passer:
 
     def _source(self, source: Expr) -> list[str]:
         if not isinstance(source, Designator):
-            return [f"call f2gpu_pass_value({self._slot}, {self._names.text(source)})"]
+            return [self._inquiry(source)]
         if not source.rank:
             text = self._names.text(source)
             if isinstance(source.type, Derived):
@@ -124,8 +143,18 @@ class _Passer:
         outer = _ranked_part(source)
         lower = [self._lower(outer, dimension) for dimension in range(source.rank)]
         bounds = [] if set(lower) == {"1_8"} else [f"[{', '.join(lower)}]"]
+        if bounds and outer == source and all(dim.lower is None for dim in self._dims):
+            bounds = [self._names.call("lbound", self._names.text(source), "kind=8")]
         lines = [self._call("f2gpu_pass", self._names.text(source), *bounds)]
         return [*lines, "call f2gpu_pass_assumed_size()"] if is_assumed_size(outer) else lines
+
+    def _inquiry(self, inquiry: Expr) -> str:
+        text = self._names.text(inquiry)
+        if has_category(inquiry.type, Category.LOGICAL):
+            return f"if ({text}) call f2gpu_pass_integer({self._slot}, 1_8)"
+        if inquiry.type != INT64:
+            text = self._names.call("int", text, "8")
+        return f"call f2gpu_pass_integer({self._slot}, {text})"
 
     def _lower(self, outer: Expr, dimension: int) -> str:
         if (known := self._dims[dimension].lower) is not None:
@@ -173,7 +202,7 @@ class _Passer:
     def _level(self, levels: Sequence[TableLevel], source: Expr) -> list[str]:
         names, level, inner = self._names, levels[0], levels[1:]
         for index in level.indices:
-            names.indices[index] = f"f2gpu_i{len(names.indices) + 1}"
+            names.indices.setdefault(index, f"f2gpu_i{len(names.indices) + 1}")
 
         def bounds(inquiry: str) -> list[str]:
             return [names.bound(inquiry, level.array, place) for place in range(len(level.indices))]

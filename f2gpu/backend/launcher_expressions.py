@@ -19,11 +19,11 @@ from f2gpu.ir.expressions import (
     UnaryOp,
 )
 from f2gpu.ir.printer import format_expr
-from f2gpu.ir.types import Category, Scalar, Type, has_category
+from f2gpu.ir.types import INT64, Category, Scalar, Type, has_category
 from f2gpu.ir.variables import Var
 
-_INTEGERS = {1: "signed char", 2: "short", 4: "int", 8: "long long", 16: "__int128"}
-_REALS = {4: "float", 8: "double", 10: "long double"}
+_INTEGERS = {1: "Int8", 2: "short", 4: "int", 8: "Int64"}
+_REALS = {4: "float", 8: "double"}
 _OPERATORS = {Op.NE: "!=", Op.AND: "&&", Op.OR: "||"}
 _HELPERS = {"min": "minimum", "max": "maximum", "abs": "absolute", "mod": "modulus"}
 
@@ -50,12 +50,14 @@ def _constant(constant: Const) -> str:
     if isinstance(value, bool):
         return str(int(value))
     if isinstance(value, int):
-        suffix = "LL" if host_type(constant.type) == "long long" else ""
-        return f"{value}{suffix}" if value >= 0 else f"(-{-value - 1}{suffix} - 1)"
+        suffix = "LL" if constant.type == INT64 else ""
+        if value == -(2**63):  # its magnitude is no literal
+            return f"({value + 1}LL - 1)"
+        return f"{value}{suffix}" if value >= 0 else f"({value}{suffix})"
     assert isinstance(value, float)
     magnitude = repr(abs(value)) if math.isfinite(value) else "__builtin_inf()"
     text = '__builtin_nan("")' if math.isnan(value) else f"{'-' if value < 0 else ''}{magnitude}"
-    return f"static_cast<{host_type(constant.type)}>({text})"
+    return f"{host_type(constant.type)}({text})"
 
 
 @dataclass
@@ -90,7 +92,7 @@ class HostExpressions:
             case Binary():
                 return self._binary(expr)
             case Convert(operand, type_):
-                return f"static_cast<{host_type(type_)}>({self.text(operand)})"
+                return f"{host_type(type_)}({self.text(operand)})"
             case Conditional(condition, then, otherwise):
                 parts = map(self._operand, (condition, then, otherwise))
                 return "{} ? {} : {}".format(*parts)
@@ -115,7 +117,7 @@ class HostExpressions:
             case Op.POW if has_category(expr.right.type, Category.INTEGER):
                 return f"power<{host_type(expr.type)}>({left}, {right})"
             case Op.POW:
-                return f"static_cast<{host_type(expr.type)}>(__builtin_pow({left}, {right}))"
+                return f"{host_type(expr.type)}(__builtin_pow({left}, {right}))"
         return f"{left} {_OPERATORS.get(expr.op, expr.op)} {right}"
 
     def _intrinsic(self, expr: Intrinsic) -> str:
@@ -125,7 +127,7 @@ class HostExpressions:
             dimension = integer_value(expr.args[1])
             assert dimension is not None
             inquiry = f"{first}.{expr.name}({dimension - 1})"
-            return inquiry if type_ == "long long" else f"static_cast<{type_}>({inquiry})"
+            return inquiry if expr.type == INT64 else f"{type_}({inquiry})"
         helper = f"{_HELPERS[expr.name]}<{type_}>"
         for other in rest:
             first = f"{helper}({first}, {other})"

@@ -4,14 +4,16 @@ They are plain host C++ over include/f2gpu/host.hpp, and know the kernels only b
 """
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from f2gpu.backend.fortran_call import launcher_name
 from f2gpu.backend.launcher_expressions import HostExpressions, host_type, string_literal
 from f2gpu.ir.aliasing import path_of
 from f2gpu.ir.build import trip_count
+from f2gpu.ir.effects import reachable
 from f2gpu.ir.expressions import Expr, Member, Ref, root_of
 from f2gpu.ir.offload import Geometry, Kernel, Launch, LiveIn, Offload, Passing, Translation
+from f2gpu.ir.program import Procedure
 from f2gpu.ir.statements import Assign, Body, Declare, Do, If, ParallelLoop, Statement
 from f2gpu.ir.traverse import find, statements_in
 from f2gpu.ir.types import is_plain, size_of
@@ -29,12 +31,23 @@ _STATIC = (Storage.MODULE, Storage.COMMON, Storage.SAVED)
 def render_launchers(translation: Translation, target: str) -> str:
     parts = [_HEADING]
     for offload in translation.offloads:
-        parts.append("\n".join(_LauncherWriter(offload, target).lines()) + "\n")
+        parts.append(
+            "\n".join(_LauncherWriter(offload, translation.functions, target).lines()) + "\n"
+        )
     return "\n".join(parts)
 
 
 def _indented(lines: Iterator[str]) -> Iterator[str]:
     return (f"  {line}" for line in lines)
+
+
+def _flags(flags: Mapping[str, object]) -> str:
+    return " | ".join(name for name, applies in flags.items() if applies) or "0"
+
+
+def _recurses(kernel: Kernel, functions: Mapping[str, Procedure]) -> bool:
+    called = reachable(kernel.body, functions) if functions else ()
+    return any(key in reachable(functions[key].body, functions) for key in called)
 
 
 def _signature(kernel: Kernel) -> str:
@@ -78,8 +91,9 @@ def _exempt_from_default(offload: Offload) -> set[Var]:
 
 
 class _LauncherWriter:
-    def __init__(self, offload: Offload, target: str) -> None:
+    def __init__(self, offload: Offload, functions: Mapping[str, Procedure], target: str) -> None:
         self._offload = offload
+        self._functions = functions
         self._target = target
         self._code = HostExpressions()
         self._exempt = _exempt_from_default(offload)
@@ -104,11 +118,15 @@ class _LauncherWriter:
             symbols = [f"{symbol}_emu" for symbol in symbols]
         for symbol in symbols:
             yield f'extern "C" void {symbol}({parameters});'
-        flags = ", ".join(str(flag).lower() for flag in (kernel.serial, kernel.may_stop))
+        traits = {
+            "serial": kernel.serial,
+            "stops": kernel.may_stop,
+            "recurses": _recurses(kernel, self._functions),
+        }
         yield f"static Kernel {kernel.name}_kernel = {{"
         yield f'    "{kernel.name}", {_tuning_key(launch)},'
         yield f"    {', '.join(map(entry.format, symbols))},"
-        yield f"    {kernel.max_threads}, {flags}}};"
+        yield f"    {kernel.max_threads}, {_flags(traits)}}};"
 
     def _prologue(self) -> Iterator[str]:
         live_ins = self._offload.live_ins
@@ -143,7 +161,7 @@ class _LauncherWriter:
             "bounded": live_in.footprint and None not in live_in.footprint,
             "needs_presence": whole and live_in.var.rank > 0 and whole not in self._exempt,
         }
-        return " | ".join(name for name, applies in uses.items() if applies) or "0"
+        return _flags(uses)
 
     def _body(self, body: Body) -> Iterator[str]:
         for statement in body:
@@ -178,7 +196,7 @@ class _LauncherWriter:
         limits = [limit for bounds in declare.bounds for limit in (bounds.lower, bounds.upper)]
         bounds = ", ".join(self._code.text(limit) for limit in limits if limit is not None)
         if bounds:
-            yield f"const long long {name}bounds[] = {{{bounds}}};"
+            yield f"const Int64 {name}bounds[] = {{{bounds}}};"
         details = f"{size_of(var.type)}, {var.rank}, {f'{name}bounds' if bounds else 'nullptr'}"
         yield f"Temporary {name}({string_literal(var.name)}, {details});"
 
@@ -187,7 +205,7 @@ class _LauncherWriter:
         index = text(Ref(axis.index))
         range_ = f"trips = {text(trip_count(axis))}, step = {text(axis.step)}"
         yield "{"
-        yield f"  long long {range_};"
+        yield f"  Int64 {range_};"
         yield f"  for ({index} = {text(axis.start)}; trips > 0; --trips, {index} += step) {{"
         yield from _indented(_indented(self._body(loop.body)))
         yield "  }"

@@ -118,6 +118,7 @@ const char* cudaGetErrorString(cudaError_t) { return "unknown error"; }
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 cudaError_t cudaGetDeviceCount(int* count) CALL(*count = 1)
 cudaError_t cudaSetDevice(int) CALL()
+cudaError_t cudaDeviceSetLimit(cudaLimit, size_t) CALL()
 cudaError_t cudaGetDevice(int* number) CALL(*number = 0)
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr, int) CALL(*value = 0)
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* to, int) CALL(std::strcpy(to->name, "lazy"))

@@ -44,17 +44,23 @@ program main
   !$acc wait(2)
   total = 5
   do concurrent (i = 1:n)
-    total = total + c(i)*i
+    total = total + c(i)*halvings(i)
   end do
   print *, total
   !$acc end data
   print *, a(:3), b(:3), c(:3)
+contains
+  pure recursive integer function halvings(k) result(count)
+    integer, intent(in) :: k
+    count = 0
+    if (k > 1) count = 1 + halvings(k/2)
+  end function
 end program
 """
 CHECKED_CALLS = """
 cudaSetDevice cudaStreamCreate cudaMalloc cudaMemcpyAsync cudaMemcpy2DAsync cudaMemsetAsync
 cudaLaunchKernel cudaStreamSynchronize cudaEventRecord cudaStreamWaitEvent cudaStreamBeginCapture
-cudaStreamEndCapture cudaGraphInstantiateWithFlags cudaGraphLaunch
+cudaStreamEndCapture cudaGraphInstantiateWithFlags cudaGraphLaunch cudaDeviceSetLimit
 """.split()  # noqa: SIM905
 
 

@@ -242,11 +242,11 @@ module f2gpu_runtime
       logical(c_bool), intent(in), optional :: keep
     end subroutine
 
-    ! The value of an expression, which has no address of its own.
-    pure subroutine f2gpu_pass_value(slot, x) bind(C)
+    ! The answer to an inquiry, with 1 for true.
+    pure subroutine f2gpu_pass_integer(slot, answer) bind(C)
       import
       integer(c_int), value :: slot
-      type(*), dimension(..), intent(in) :: x
+      integer(c_int64_t), value :: answer
     end subroutine
 
     ! The last extent of the array just passed is unknown.

@@ -59,7 +59,7 @@ int default_device() {
 void finish_at_exit() {
   if (stopping() || pthread_mutex_trylock(&devices().mutex)) return;
   select_device(devices().latest_number);
-  devices().latest->main.finish();
+  devices().latest->main.finish_at_exit();
   pthread_mutex_unlock(&devices().mutex);
 }
 
@@ -172,6 +172,14 @@ void Accelerator::finish_all() {
   main.finish();
   for_each_async_queue([](Queue& queue) { queue.finish(); });
   reuse_parked_blocks();
+}
+
+// A larger stack for every thread takes much memory, so it waits for a kernel that needs it.
+void Accelerator::allow_recursion() {
+  if (allows_recursion_) return;
+  allows_recursion_ = true;
+  finish_all();
+  device::reserve_stack(settings().stack_bytes);
 }
 
 Context Accelerator::context_for(Queue& queue, long long scratch_bytes) {

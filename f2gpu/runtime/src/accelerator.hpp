@@ -36,6 +36,7 @@ class Accelerator {
   }
   void finish_all();
   void reuse_parked_blocks();
+  void allow_recursion();
   Context context_for(Queue& queue, long long scratch_bytes);
 
   Pool pool;
@@ -46,6 +47,7 @@ class Accelerator {
  private:
   bool async_work_pending() const;
 
+  bool allows_recursion_ = false;
   std::map<long long, Queue> queues_;
   std::vector<char*> parked_;  // released while ASYNC work might still use them
 };

@@ -1,7 +1,5 @@
 #include "arguments.hpp"
 
-#include <cstring>
-
 #include "descriptor.hpp"
 
 namespace f2gpu::host {
@@ -156,10 +154,10 @@ void f2gpu_pass_assumed_size() {
   add_dimension(argument, last.lower, -1, last.stride);
 }
 
-void f2gpu_pass_value(int slot, const Descriptor* x) {
+void f2gpu_pass_integer(int slot, long long answer) {
   Argument& argument = destination(slot);
-  argument.element_bytes = minimum<long long>(x->element_bytes, sizeof argument.value);
-  std::memcpy(argument.value, x->address, argument.element_bytes);
+  argument.answer = answer;
+  argument.element_bytes = sizeof answer;
 }
 
 void f2gpu_pass_element(int slot, const Descriptor* x, const bool* keep) {

@@ -54,6 +54,7 @@ void memory(long long& total, long long& free);
 
 void* allocate(long long bytes);  // null if the device is full
 void release(void* address);
+void reserve_stack(long long bytes);  // for each thread
 // Whether it is device memory that some other library allocated.
 bool is_foreign_memory(const void* address);
 

@@ -31,6 +31,10 @@ class Queue {
   // Waits for its transfers, after which the host may use their memory. ASYNC leaves that to WAIT.
   void finish_transfers();
   void finish();
+  // Launches that are still held back only repeat earlier ones, and nothing can read their results.
+  void finish_at_exit() {
+    if (busy_) device::synchronize(stream_);
+  }
   bool poll();
   // Sends the launches that are held back for a graph.
   void flush() { replayer_.interrupt(); }

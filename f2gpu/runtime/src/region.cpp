@@ -85,6 +85,7 @@ void run_on_host(device::Call& call) {
 
 void run_on_device(Running& state, Kernel& kernel, Geometry& geometry) {
   apply_tuning(kernel, geometry);
+  if (kernel.traits & recurses) (*state.session)->allow_recursion();
   device::Call& call = state.call;
   long long blocks = 1, threads = 1;
   for (int axis = 0; axis < 3; ++axis) {
@@ -97,11 +98,11 @@ void run_on_device(Running& state, Kernel& kernel, Geometry& geometry) {
   context.block_scratch = geometry.block_scratch;
   append_argument(call, &context, sizeof context);
   call.counts = settings().profile ? &state.counters->accesses : nullptr;
-  if (!settings().profile || !kernel.tuning_key) return state.queue->launch(call, kernel.may_stop);
+  if (!settings().profile || !kernel.tuning_key) return state.queue->launch(call, kernel.traits & stops);
 
   state.queue->finish();
   const long long start = nanoseconds_now();
-  state.queue->launch(call, kernel.may_stop);
+  state.queue->launch(call, kernel.traits & stops);
   state.queue->finish();
   KernelTime& time = time_for(kernel.tuning_key);
   if (++time.launches == 2) time.nanoseconds = 0;  // the first launch also loads the kernel
@@ -197,7 +198,7 @@ void Region::read_value(int slot, unsigned use, void* result, long long bytes) {
     if (check::active()) check::note_value(scalar.host, result, bytes);
     return;
   }
-  std::memcpy(result, scalar.host ? scalar.host : scalar.value, bytes);
+  std::memcpy(result, scalar.host ? scalar.host : reinterpret_cast<char*>(&scalar.answer), bytes);
 }
 
 Argument& Region::reference(int slot, const char* name, int rank, long long element_bytes,
@@ -244,7 +245,7 @@ void Region::launch(Kernel& kernel, Geometry geometry) {
   state.call.entry = fast ? kernel.fast : kernel.general;
   state.call.name = kernel.name;
   tally(state.counters->launches);
-  if (kernel.serial) tally(state.counters->serial_launches);
+  if (kernel.traits & serial) tally(state.counters->serial_launches);
   if (!fast) tally(state.counters->general_launches);
   if (state.session) {
     run_on_device(state, kernel, geometry);

@@ -24,6 +24,17 @@ bool choice(const char* name, const char* no, const char* yes, bool fallback) {
   return !std::strcmp(value, yes);
 }
 
+long long byte_count(const char* name, long long fallback) {
+  const char* value = variable(name);
+  if (!value) return fallback;
+  char* end = nullptr;
+  const long long bytes = std::strtoll(value, &end, 10);
+  if (*end || bytes <= 0) {
+    fail(machine_fault, "bad-setting", "%s is '%s'; set it to a number of bytes", name, value);
+  }
+  return bytes;
+}
+
 int first_number(std::initializer_list<const char*> names) {
   for (const char* name : names) {
     if (const char* value = variable(name)) return maximum(std::atoi(value), 0);
@@ -44,6 +55,7 @@ Settings read_settings() {
   // The emulator checks addresses best against allocations of the exact size.
   result.pool = choice("F2GPU_POOL", "0", "1", target != Target::emu);
   result.graphs = choice("F2GPU_GRAPHS", "0", "1", target != Target::hip) && target != Target::cpu;
+  result.stack_bytes = byte_count("F2GPU_STACK_BYTES", 8192);
   result.rank = first_number(
       {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "PALS_RANKID",
        "FLUX_TASK_RANK", "SLURM_PROCID"});

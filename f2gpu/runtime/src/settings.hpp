@@ -12,6 +12,7 @@ struct Settings {
   bool residency;      // data may stay on the device without a directive
   bool pool;
   bool graphs;
+  long long stack_bytes;  // for each thread of a kernel that recurses
   int rank, local_rank;  // under MPI
 };
 

@@ -19,7 +19,8 @@ struct TunedShape {
   long long items = 0;    // for each thread, along the last axis
 };
 
-constexpr long long max_blocks[3] = {(1LL << 31) - 1, 65535, 65535}, max_threads_along_z = 64;
+// The fast variant numbers its threads in 32 bits.
+constexpr long long max_blocks[3] = {1 << 21, 65535, 65535}, max_threads_along_z = 64;
 
 std::string shapes_path() {
   if (const char* path = variable("F2GPU_TUNING")) return path;

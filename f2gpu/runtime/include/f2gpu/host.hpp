@@ -6,6 +6,9 @@
 
 namespace f2gpu::host {
 
+using Int8 = signed char;
+using Int64 = long long;
+
 constexpr int max_rank = 15;
 
 struct Counters;
@@ -45,7 +48,7 @@ struct Argument {
   bool keep;  // may stay on the device afterwards
   bool assumed_size;
   Table* table;
-  alignas(16) char value[32];  // holds what has no address of its own
+  long long answer;  // of an inquiry, which has no address
   Dimension dims[max_rank];
 
   long long lbound(int dim) const { return dims[dim].lower; }
@@ -67,12 +70,14 @@ struct Temporary : Argument {
 // What the device layer can launch: see the files in src/device.
 using Entry = void (*)();
 
+enum Trait : unsigned { serial = 1, stops = 2, recurses = 4 };
+
 struct Kernel {
   const char* name;
   const char* tuning_key;  // null if the launch shape is fixed
   Entry fast, general;
   int max_threads;
-  bool serial, may_stop;
+  unsigned traits;
   const void* tuned = nullptr;
 };
 

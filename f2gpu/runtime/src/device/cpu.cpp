@@ -28,6 +28,7 @@ void* allocate(long long bytes) {
 }
 
 void release(void* address) { std::free(address); }
+void reserve_stack(long long) {}
 bool is_foreign_memory(const void*) { return false; }
 Stream* create_stream(bool) { return nullptr; }
 

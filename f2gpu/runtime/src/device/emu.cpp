@@ -28,7 +28,7 @@ void check(const char* fault) {
 }
 
 void check_transfer(const char* fault) {
-  if (fault) fail(program_fault, "device-failure", "%s", fault);
+  if (fault) fail(machine_fault, "device-failure", "%s", fault);
 }
 
 void run_until(Stream* stream, long long finished) {
@@ -90,6 +90,7 @@ void memory(long long& total, long long& free) {
 
 void* allocate(long long bytes) { return f2gpu_emu_allocate(bytes); }
 void release(void* address) { f2gpu_emu_free(address); }
+void reserve_stack(long long) {}
 bool is_foreign_memory(const void*) { return false; }
 Stream* create_stream(bool deferred) { return new Stream{deferred, 0, {}}; }
 

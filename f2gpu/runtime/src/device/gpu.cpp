@@ -141,6 +141,12 @@ void* allocate(long long bytes) {
 
 void release(void* address) { check(GPU(Free)(address), "freeing device memory"); }
 
+void reserve_stack([[maybe_unused]] long long bytes) {
+#if !defined(F2GPU_HIP) || HIP_VERSION >= 50300000
+  check(GPU(DeviceSetLimit)(GPU(LimitStackSize), bytes), "reserving F2GPU_STACK_BYTES");
+#endif
+}
+
 bool is_foreign_memory(const void* address) {
   const bool found = lies_on_device(address);
   clear_error();
