@@ -63,4 +63,4 @@ def atomic(statement: Atomic, code: Expressions) -> list[str]:
     if not wanted:
         return [f"{change};"]
     name = code.scope.names.fresh("change")
-    return [f"const auto {name} = {change};", *(f"{to} = {name}.{when};" for to, when in wanted)]
+    return [f"auto {name} = {change};", *(f"{to} = {name}.{when};" for to, when in wanted)]

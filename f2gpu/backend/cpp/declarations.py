@@ -30,7 +30,7 @@ def declare(statement: Declare, code: Expressions) -> list[str]:
     var, scope = statement.var, code.scope
     if var in scope.actuals:
         view = _dummy_view(statement, code)
-        return [f"const auto {scope.bind(var)} = {view};"]
+        return [f"auto {scope.bind(var)} = {view};"]
     if var is scope.result or var in scope.dummies:
         return []
     type_ = code.type(var.type)
@@ -81,13 +81,13 @@ def _array(statement: Declare, code: Expressions) -> list[str]:
     label, type_, name = quoted(var.name), code.type(var.type), scope.bind(var)
     if statement.overlay:
         view = call("f2gpu::array", label, _overlaid(statement, code), *bounds)
-        return [f"const auto {name} = {view};"]
+        return [f"auto {name} = {view};"]
     storage = scope.names.fresh(f"{var.name}_storage")
     if takes_scratch(statement):
         return _scratch_array(statement, code, storage, bounds)
     lines = [
         f"{_qualifier(var, code)}{type_} {storage}[{constant_size(var.dims) or 1}];",
-        f"const auto {name} = {call('f2gpu::array', label, storage, *bounds)};",
+        f"auto {name} = {call('f2gpu::array', label, storage, *bounds)};",
     ]
     if scope.on_gpu and placement(var) is Placement.SHARED_MEMORY:
         lines.append(f"f2gpu::describe({name});")
@@ -106,7 +106,7 @@ def _scratch_array(
     view = call(f"{storage}.array", *overflow, quoted(var.name), *bounds)
     return [
         f"f2gpu::Scratch<{code.type(var.type)}> {storage}{arena};",
-        f"const auto {code(Ref(var))} = {view};",
+        f"auto {code(Ref(var))} = {view};",
     ]
 
 

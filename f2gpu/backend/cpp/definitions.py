@@ -144,7 +144,7 @@ def _parameter(parameter: Parameter, scope: Scope, restrict: bool) -> ParameterT
     pointer = f"{'' if parameter.written else 'const '}{type_}*"
     rest = f"{name}, f2gpu::Shape<{var.rank}> {shape}"
     return ParameterText(
-        in_body=f"const f2gpu::Argument<{type_}, {var.rank}, Variant> {name}",
+        in_body=f"f2gpu::Argument<{type_}, {var.rank}, Variant> {name}",
         in_fast_entry=f"{pointer}{promise} {rest}",
         in_general_entry=f"{pointer} {rest}",
         passed=call("f2gpu::argument<Variant>", quoted(var.name), name, shape).text,

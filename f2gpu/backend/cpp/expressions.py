@@ -169,7 +169,7 @@ class Expressions:
             if var.rank == 0:
                 return call(f"const_cast<{self.type(var.type)}&>", table)
             view = call("f2gpu::array", quoted(var.name), table, *constant_bounds(var.dims))
-            scope.preamble.append(Line(f"const auto {scope.bind(var)} = {view};"))
+            scope.preamble.append(Line(f"auto {scope.bind(var)} = {view};"))
         if var in scope.actuals and var not in scope.spellings:
             return Code(scope.actuals[var])
         return scope.spellings[var]

@@ -33,7 +33,7 @@ def _trips(axis: Axis, printer: "Statements") -> Code:
 def _in_one_thread(loop: ParallelLoop, printer: "Statements") -> list[Line]:
     ranges = [printer.scope.names.fresh(f"{axis.index.name}_trips") for axis in loop.axes]
     setup = [
-        Line(f"const auto {name} = {_trips(axis, printer)};")
+        Line(f"auto {name} = {_trips(axis, printer)};")
         for name, axis in zip(ranges, loop.axes, strict=True)
     ]
     return setup + _nest(loop, ranges, printer)
@@ -62,7 +62,8 @@ def _simd_pragma(loop: ParallelLoop, printer: "Statements") -> list[Line]:
     scope = printer.scope
     if scope.on_gpu or not loop_plan.allows_simd(loop, scope.partial_arrays, scope.unit.functions):
         return []
-    clauses = []
+    # With unknown strides SIMD gains little, and would take a third of the time to compile.
+    clauses = [" if (Variant == f2gpu::fast)"] if scope.known_on_entry else []
     for item in loop.reductions:
         name = printer.code(Ref(item.var))
         if name.precedence != Precedence.PRIMARY or item.var in scope.dummies:
@@ -116,7 +117,7 @@ class _Partial:
         if var.rank:
             counts.append(f"{whole}.size()")
             self.bytes += f" * {whole}.size()"
-            self.start = Line(f"const auto {own} = {self.name}.start({task}, {whole});")
+            self.start = Line(f"auto {own} = {self.name}.start({task}, {whole});")
             self.finish = []
             self.combine = Line(f"{self.name}.combine_array({whole});")
         else:

@@ -1,5 +1,7 @@
 // Views of arrays, subscripted as in Fortran. A view turns subscripts into a position, and its
 // memory turns the position into an element.
+//
+// No view is declared const, since GCC then keeps it in memory.
 #ifndef F2GPU_KERNEL_ARRAYS_HPP
 #define F2GPU_KERNEL_ARRAYS_HPP
 
@@ -237,7 +239,7 @@ F2GPU_INLINE void describe(Array<Memory, Rank, Unit, Even> array) {
 template <Variant V, class T, int Rank>
 F2GPU_INLINE Argument<T, Rank, V> argument(const char* name, const T* data,
                                            const Shape<Rank>& shape) {
-  const auto array = shaped<V>(name, data, shape);
+  auto array = shaped<V>(name, data, shape);
   describe(array);
   return array;
 }

@@ -94,17 +94,17 @@ F2GPU_COMPLEX tan(Complex<T> z) { return over_i(tanh(times_i(z))); }
 
 // Built from square roots, so that the sign of a zero picks the side of each branch cut.
 F2GPU_COMPLEX asin(Complex<T> z) {
-  const Complex<T> below = sqrt(Complex<T>{1 - z.re, -z.im});
-  const Complex<T> above = sqrt(Complex<T>{1 + z.re, z.im});
+  Complex<T> below = sqrt(Complex<T>{1 - z.re, -z.im});
+  Complex<T> above = sqrt(Complex<T>{1 + z.re, z.im});
   return {atan2(z.re, (below * above).re), asinh((conjg(below) * above).im)};
 }
 F2GPU_COMPLEX acos(Complex<T> z) {
-  const Complex<T> below = sqrt(Complex<T>{1 - z.re, -z.im});
-  const Complex<T> above = sqrt(Complex<T>{1 + z.re, z.im});
+  Complex<T> below = sqrt(Complex<T>{1 - z.re, -z.im});
+  Complex<T> above = sqrt(Complex<T>{1 + z.re, z.im});
   return {2 * atan2(below.re, above.re), asinh((conjg(above) * below).im)};
 }
 F2GPU_COMPLEX acosh(Complex<T> z) {
-  const Complex<T> angle = acos(z);
+  Complex<T> angle = acos(z);
   return {abs(angle.im), sign(angle.re, z.im)};
 }
 F2GPU_COMPLEX atanh(Complex<T> z) {

@@ -32,7 +32,7 @@ F2GPU_INLINE Dimensions<Index, 0> cut(Index&, Dimensions<Index, 0>) {
 template <class Index, int Rank, class Subscript, class... Others>
 F2GPU_INLINE auto cut(Index& position, Dimensions<Index, Rank> whole, Subscript subscript,
                       Others... others) {
-  const auto rest = cut(position, whole.rest, others...);
+  auto rest = cut(position, whole.rest, others...);
   using Result = Dimensions<Index, (1 + ... + int(is_range<Others>))>;
   if constexpr (is_same<Subscript, All>) {
     position += whole.lower * whole.stride;
@@ -54,7 +54,7 @@ F2GPU_INLINE auto cut(Index& position, Dimensions<Index, Rank> whole, Subscript 
 template <class Memory, int Rank, bool Unit, bool Even, class First, class... Others>
 F2GPU_INLINE auto section(Array<Memory, Rank, Unit, Even> whole, First first, Others... others) {
   auto start = whole.origin;
-  const auto dimensions = cut(start, whole.dimensions, first, others...);
+  auto dimensions = cut(start, whole.dimensions, first, others...);
   return make_array<Unit && is_adjacent<First>, Even && keeps_spacing<First, Others...>>(
       whole.name, whole.memory, start, dimensions);
 }
