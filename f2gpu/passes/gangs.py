@@ -26,8 +26,9 @@ from f2gpu.ir.statements import (
     Statement,
 )
 from f2gpu.ir.traverse import bodies_of, map_bodies, statements_in
-from f2gpu.ir.types import INT64, Scalar
+from f2gpu.ir.types import INT64
 from f2gpu.ir.variables import Var
+from f2gpu.passes.locality import is_intrinsic_scalar
 from f2gpu.passes.plan import Plan
 
 
@@ -70,7 +71,7 @@ def _implicitly_firstprivate(plan: Plan) -> Iterator[Var]:
     results = {item.var for holder in (region, *loops) for item in holder.reductions}
     accesses = plan.effects.accesses(plan.body)
     for var in free_variables(plan.body):
-        if var.rank or not isinstance(var.type, Scalar) or var.allocatable or var.pointer:
+        if not is_intrinsic_scalar(var):
             continue
         if var in region.mapped or var.declared_on_device or var in results:
             continue

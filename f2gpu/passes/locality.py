@@ -1,36 +1,54 @@
 """Give what LOCAL, LOCAL_INIT, PRIVATE and FIRSTPRIVATE name a variable of its own."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import replace
 
 from f2gpu.ir.diagnostics import Unsupported
-from f2gpu.ir.effects import Effects, free_variables, mentioned_in
+from f2gpu.ir.effects import Effects, free_variables, mentioned_in, outer_variables
 from f2gpu.ir.expressions import Expr, Intrinsic, Member, Ref
 from f2gpu.ir.node import Node, Span
-from f2gpu.ir.statements import Assign, Body, ParallelLoop, Statement
+from f2gpu.ir.statements import Assign, Body, Origin, ParallelLoop, Statement
 from f2gpu.ir.traverse import rename, rewrite
-from f2gpu.ir.types import Derived, is_plain
+from f2gpu.ir.types import Derived, Scalar, is_plain
 from f2gpu.ir.variables import Form, Var
-from f2gpu.passes.edits import each_element, map_loops, private_copy
+from f2gpu.passes.edits import copy_variable, each_element, map_loops, private_copy
 from f2gpu.passes.plan import Plan, Report
 
 
 def localize_region(plan: Plan) -> Plan:
+    """A directive's private variable is also the one that callees see, so one that they use waits
+    until it has become their argument. The pass then runs again for the rest.
+    """
+    outer = (var for function in plan.functions.values() for var in outer_variables(function))
+    waiting = {var for var in outer if is_plain(var.type)}
     region, body = plan.region, plan.body
     for var in region.private:
         body = _give_to_only_user(var, body)
-    body = localize_loops(body, plan.effects, plan.report)
-    private = [var for var in region.private if var in free_variables(body)]
+    body = localize_loops(body, plan.effects, plan.report, waiting)
+    used = set(free_variables(body)) - waiting
+    private = [var for var in region.private if var in used]
     # A firstprivate scalar needs no copy: it is simply never written back.
-    arrays = [var for var in region.firstprivate if var.rank or isinstance(var.type, Derived)]
-    body = _declare(body, private, arrays, plan.effects, plan.report, region.span)
+    copied = [v for v in region.firstprivate if v in used and not is_intrinsic_scalar(v)]
+    body = _declare(body, private, copied, plan.effects, plan.report, region.span)
     return replace(plan, body=body)
 
 
-def localize_loops(body: Body, effects: Effects, report: Report) -> Body:
+def is_intrinsic_scalar(var: Var) -> bool:
+    return var.rank == 0 and isinstance(var.type, Scalar) and not (var.allocatable or var.pointer)
+
+
+def localize_loops(
+    body: Body, effects: Effects, report: Report, waiting: Set[Var] = frozenset()
+) -> Body:
     def change(loop: ParallelLoop) -> Body:
-        inner = _declare(loop.body, loop.local, loop.local_init, effects, report, loop.span)
-        return (replace(loop, body=inner, local=(), local_init=(), shared=()),)
+        later = frozenset() if loop.origin is Origin.CONCURRENT else waiting
+        now = (
+            [var for var in listed if var not in later] for listed in (loop.local, loop.local_init)
+        )
+        inner = _declare(loop.body, next(now), next(now), effects, report, loop.span)
+        local = tuple(var for var in loop.local if var in later)
+        local_init = tuple(var for var in loop.local_init if var in later)
+        return (replace(loop, body=inner, local=local, local_init=local_init, shared=()),)
 
     return map_loops(body, change)
 
@@ -68,7 +86,7 @@ def _declare(
         copy = copies[var] = declaration.var
         setup.append(declaration)
         if var in copied:
-            setup.append(Assign(Ref(copy), Ref(var), span=span))
+            setup += copy_variable(copy, var, span)
         elif defaults:
             setup += each_element(copy, lambda at: _default_values(at(copy), span), span)  # noqa: B023
         report.note("private", f"'{var.name}' is private, as declared", span)

@@ -118,7 +118,7 @@ class _Pipeline:
 
     def _find_live_ins(self, plan: Plan) -> Plan:
         plan = close_functions(hoist_components(settle_functions(plan), self.live_ins))
-        return hoist_plain_parts(plan, self.live_ins)
+        return hoist_plain_parts(localize_region(plan), self.live_ins)
 
     def _each(self, plans: list[Plan], *passes: tuple[str, Pass]) -> list[Plan]:
         survivors = []
