@@ -9,6 +9,7 @@ module f2gpu_openacc_memory
   public :: acc_malloc, acc_free, acc_map_data, acc_unmap_data, acc_deviceptr, acc_hostptr
   public :: acc_memcpy_to_device, acc_memcpy_from_device, acc_memcpy_device
   public :: acc_memcpy_to_device_async, acc_memcpy_from_device_async, acc_memcpy_device_async
+  public :: acc_memcpy_d2d, acc_memcpy_d2d_async
 
   interface acc_memcpy_to_device_async
     module procedure acc_memcpy_to_device
@@ -18,6 +19,9 @@ module f2gpu_openacc_memory
   end interface
   interface acc_memcpy_device_async
     module procedure acc_memcpy_device
+  end interface
+  interface acc_memcpy_d2d_async
+    module procedure acc_memcpy_d2d
   end interface
 
 contains
@@ -88,6 +92,34 @@ contains
     class(*), intent(in) :: bytes
     class(*), intent(in), optional :: async_arg
     call copy_bytes('acc_memcpy_device', data_dev_dest, data_dev_src, bytes, async_arg)
+  end subroutine
+
+  type(c_ptr) function address_on(dev_num, data_arg)
+    integer, intent(in) :: dev_num
+    type(*), dimension(..), target :: data_arg
+
+    call f2gpu_set_device(dev_num)
+    call f2gpu_begin('acc_memcpy_d2d')
+    call f2gpu_wait()
+    address_on = f2gpu_use_device(data_arg, 0, 'data_arg')
+    call f2gpu_end()
+  end function
+
+  ! Copies between what two devices hold of two host variables, at once even if a queue is given.
+  subroutine acc_memcpy_d2d(data_arg_dest, data_arg_src, bytes, dev_num_dest, dev_num_src, &
+                            async_arg_src)
+    type(*), dimension(..), target :: data_arg_dest, data_arg_src
+    class(*), intent(in) :: bytes
+    integer, intent(in) :: dev_num_dest, dev_num_src
+    class(*), intent(in), optional :: async_arg_src
+    type(c_ptr) :: to, from
+    integer :: current
+
+    current = f2gpu_device_number()
+    to = address_on(dev_num_dest, data_arg_dest)
+    from = address_on(dev_num_src, data_arg_src)
+    call copy_bytes('acc_memcpy_d2d', to, from, bytes)
+    call f2gpu_set_device(current)
   end subroutine
 
 end module
