@@ -5,7 +5,7 @@
 #include <cstring>
 #include <string>
 
-#include "ranges.hpp"
+#include "range_map.hpp"
 
 namespace f2gpu::host {
 
@@ -41,6 +41,12 @@ inline Section section_of(const Descriptor* x) {
 
 inline bool has_assumed_size(const Descriptor* x) {
   return x && x->address && x->rank > 0 && x->dims[x->rank - 1].extent == -1;
+}
+
+// An assumed size may reach to the end of memory.
+inline Section guarded_bytes(const Descriptor* x) {
+  if (!has_assumed_size(x)) return section_of(x);
+  return Range{address_of(x->address), all_addresses.end};
 }
 
 inline std::string text_of(const Descriptor* x) {

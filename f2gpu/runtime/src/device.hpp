@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "f2gpu/host.hpp"
+#include "kernel_arguments.hpp"
 
 namespace f2gpu::host::device {
 
@@ -28,18 +29,8 @@ struct Call {
   Entry entry = nullptr;
   const char* name = nullptr;
   unsigned grid[3] = {}, block[3] = {};
-  std::vector<char> bytes;        // the arguments, each at a multiple of 16
-  std::vector<unsigned> offsets;  // of each argument
+  KernelArguments arguments;
   AccessCounts* counts = nullptr;
-
-  // Ends with null. Valid until this thread's next call.
-  void** arguments() const {
-    thread_local std::vector<void*> addresses;
-    addresses.clear();
-    for (unsigned offset : offsets) addresses.push_back(const_cast<char*>(bytes.data()) + offset);
-    addresses.push_back(nullptr);
-    return addresses.data();
-  }
 };
 
 struct Stream;

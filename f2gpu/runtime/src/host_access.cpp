@@ -18,12 +18,6 @@ void with_device(Action action) {
   action(*Session());
 }
 
-// An assumed size may reach to the end of memory.
-Section guarded_bytes(const Descriptor* x) {
-  if (!has_assumed_size(x)) return section_of(x);
-  return Range{address_of(x->address), all_addresses.end};
-}
-
 // Of an assumed size, only the mapping that it starts in.
 template <class Visit>
 void for_each_mapping(Accelerator& accelerator, const Descriptor* x, Visit visit) {

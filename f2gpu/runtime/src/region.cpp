@@ -11,7 +11,6 @@ namespace f2gpu::host {
 namespace {
 
 constexpr long long index_limit = 1LL << 31;
-constexpr unsigned argument_alignment = 16;
 
 struct Reference {
   const Argument* argument;
@@ -66,19 +65,12 @@ bool writes_are_unaliased(const std::vector<Reference>& references) {
   return true;
 }
 
-void append_argument(device::Call& call, const void* value, long long bytes) {
-  const unsigned offset = call.bytes.size();
-  call.offsets.push_back(offset);
-  call.bytes.resize(offset + bytes + (-bytes & (argument_alignment - 1)));
-  std::memcpy(&call.bytes[offset], value, bytes);
-}
-
 void run_on_host(device::Call& call) {
   Status status;
   status.stopped = 0;
   Context context{};
   context.status = &status;
-  append_argument(call, &context, sizeof context);
+  call.arguments.append(&context, sizeof context);
   device::launch(nullptr, call);
   if (status.stopped) obey_stop(status);
 }
@@ -96,7 +88,7 @@ void run_on_device(Running& state, Kernel& kernel, Geometry& geometry) {
   Context context = (*state.session)->context_for(*state.queue, scratch);
   context.thread_scratch = geometry.thread_scratch;
   context.block_scratch = geometry.block_scratch;
-  append_argument(call, &context, sizeof context);
+  call.arguments.append(&context, sizeof context);
   call.counts = settings().profile ? &state.counters->accesses : nullptr;
   if (!settings().profile || !kernel.tuning_key) return state.queue->launch(call, kernel.traits & stops);
 
@@ -224,16 +216,16 @@ void Region::move_to_device() {
 }
 
 void Region::pass_bytes(const void* value, long long bytes) {
-  append_argument(running().call, value, bytes);
+  running().call.arguments.append(value, bytes);
 }
 
 void Region::pass(const Argument& argument, bool written) {
   Running& state = running();
-  append_argument(state.call, &argument.device, sizeof argument.device);
+  state.call.arguments.append(&argument.device, sizeof argument.device);
   if (argument.rank > 0) {
     long long shape[3 * max_rank];
     pack_shape(argument, shape);
-    append_argument(state.call, shape, 3 * argument.rank * sizeof(long long));
+    state.call.arguments.append(shape, 3 * argument.rank * sizeof(long long));
   }
   state.fits_fast = state.fits_fast && fits_fast_variant(argument);
   if (state.fits_fast) state.references.push_back({&argument, used_hull(argument), written});
@@ -252,8 +244,7 @@ void Region::launch(Kernel& kernel, Geometry geometry) {
   } else {
     run_on_host(state.call);
   }
-  state.call.bytes.clear();
-  state.call.offsets.clear();
+  state.call.arguments.clear();
   state.references.clear();
   state.fits_fast = true;
 }

@@ -11,7 +11,7 @@ constexpr int longest_period = 128;
 constexpr int fewest_launches = 32;  // in a graph, and in the repeats that justify building one
 
 bool same_call(const device::Call& one, const device::Call& other) {
-  return one.entry == other.entry && one.bytes == other.bytes &&
+  return one.entry == other.entry && one.arguments == other.arguments &&
          std::equal(one.grid, one.grid + 3, other.grid) &&
          std::equal(one.block, one.block + 3, other.block);
 }

@@ -41,7 +41,7 @@ void copy(Stream*, const Copy& copy) {
 void zero(Stream*, void* address, long long bytes) { std::memset(address, 0, bytes); }
 
 void launch(Stream*, const Call& call) {
-  reinterpret_cast<void (*)(void**)>(call.entry)(call.arguments());
+  reinterpret_cast<void (*)(void**)>(call.entry)(call.arguments.addresses());
 }
 
 void join(Stream*, Stream*) {}

@@ -60,7 +60,7 @@ void copy_now(const Copy& copy) {
 void launch_now(const Call& call) {
   f2gpu_emu_counts counts{};
   check(f2gpu_emu_launch(reinterpret_cast<f2gpu_emu_entry>(call.entry), call.name, call.grid,
-                         call.block, call.arguments(), call.counts ? &counts : nullptr));
+                         call.block, call.arguments.addresses(), call.counts ? &counts : nullptr));
   if (!call.counts) return;
   call.counts->sectors += counts.sectors;
   call.counts->fewest_sectors += counts.fewest_sectors;

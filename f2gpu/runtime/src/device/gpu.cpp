@@ -181,8 +181,8 @@ void zero(Stream* stream, void* address, long long bytes) {
 void launch(Stream* stream, const Call& call) {
   const dim3 grid(call.grid[0], call.grid[1], call.grid[2]);
   const dim3 block(call.block[0], call.block[1], call.block[2]);
-  check(GPU(LaunchKernel)(reinterpret_cast<const void*>(call.entry), grid, block, call.arguments(),
-                          0, native(stream)),
+  check(GPU(LaunchKernel)(reinterpret_cast<const void*>(call.entry), grid, block,
+                          call.arguments.addresses(), 0, native(stream)),
         "launching ", call.name);
 }
 
