@@ -81,6 +81,12 @@ module f2gpu_runtime
       type(*), dimension(..), intent(in) :: queue
     end subroutine
 
+    ! For this directive alone.
+    pure subroutine f2gpu_on_device(number) bind(C)
+      import
+      integer(c_int), value :: number
+    end subroutine
+
     ! The directive's own queue, or without one the host, waits for a queue, or for all of them.
     pure subroutine f2gpu_wait(queue) bind(C)
       type(*), dimension(..), intent(in), optional :: queue

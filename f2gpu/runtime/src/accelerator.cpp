@@ -81,8 +81,8 @@ void switch_device(int number) {
 
 }  // namespace
 
-Session::Session() {
-  const int number = device_number();
+Session::Session(int number) {
+  if (number < 0) number = device_number();
   pthread_mutex_lock(&devices().mutex);
   if (number != devices().latest_number) switch_device(number);
   select_device(number);
@@ -99,8 +99,12 @@ int Session::device_number() {
   return chosen >= 0 ? chosen : default_device();
 }
 
+int Session::checked_number(long long number) {
+  return number < 0 ? default_device() : checked_device(number);
+}
+
 void Session::set_device_number(long long number) {
-  chosen_by_thread = number < 0 ? default_device() : checked_device(number);
+  chosen_by_thread = checked_number(number);
   __atomic_store_n(&devices().chosen, chosen_by_thread, __ATOMIC_RELAXED);
 }
 

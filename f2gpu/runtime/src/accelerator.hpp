@@ -52,10 +52,10 @@ class Accelerator {
   std::vector<char*> parked_;  // released while ASYNC work might still use them
 };
 
-// Holds the runtime's lock, and makes the calling thread's device current.
+// Holds the runtime's lock, and makes a device current: by default the calling thread's.
 class Session {
  public:
-  Session();
+  explicit Session(int number = -1);
   Session(const Session&) = delete;
   ~Session();
   Accelerator* operator->() const { return accelerator_; }
@@ -64,6 +64,7 @@ class Session {
   // Whether any device has been used. Until then there is nothing to keep coherent.
   static bool started();
   static int device_number();
+  static int checked_number(long long number);
   static void set_device_number(long long number);
 
  private:

@@ -37,7 +37,10 @@ struct Clause {
 // One call's work for the innermost open directive.
 class Step {
  public:
-  Step() : directive_(open_directives().back()), working_(directive_.counters) {}
+  Step()
+      : directive_(open_directives().back()),
+        working_(directive_.counters),
+        session_(directive_.device) {}
   ~Step() { session_->main.finish_transfers(); }
 
   Accelerator& accelerator() { return *session_; }
@@ -192,6 +195,13 @@ void f2gpu_end() {
 
 void f2gpu_async(const Descriptor* queue) {
   if (!settings().shares_memory) open_directives().back().queue = queue_number(integer_of(queue));
+}
+
+void f2gpu_on_device(int number) {
+  if (settings().shares_memory) return;
+  Directive& directive = open_directives().back();
+  const Working working(directive.counters);
+  directive.device = Session::checked_number(number);
 }
 
 void f2gpu_wait(const Descriptor* number) {

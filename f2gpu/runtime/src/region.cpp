@@ -168,7 +168,9 @@ Region::Region(Site& site, int live_ins) {
   state.working.emplace(state.counters);
   state.live_ins = &passed_live_ins();
   state.live_ins->use_slots(live_ins);
-  if (device::target() != device::Target::cpu) state.session.emplace();
+  if (device::target() == device::Target::cpu) return;
+  const Directive* construct = open_compute_construct();
+  state.session.emplace(construct ? construct->device : -1);
 }
 
 Region::~Region() {
