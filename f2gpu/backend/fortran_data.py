@@ -111,7 +111,7 @@ def _device_control(directive: DataDirective) -> list[str]:
 def _clauses(directive: DataDirective) -> list[str]:
     statements = ["!$omp taskwait"] if directive.after_tasks else []
     if directive.device_number is not None:
-        statements += _call_with_number("set_device", directive.device_number)
+        statements.append(f"call f2gpu_on_device(int({directive.device_number}, 4))")
     if directive.queue is not None:
         statements += _call_with_number("async", directive.queue)
     if directive.waits == ():
