@@ -55,12 +55,6 @@ class SharedBytes {
 
 SharedBytes sheltered, lent;
 
-// An assumed size may reach to the end of memory.
-Section bytes_from(const Descriptor* x) {
-  if (!has_assumed_size(x)) return section_of(x);
-  return Range{address_of(x->address), all_addresses.end};
-}
-
 template <class Visit>
 void for_each_shared(Visit visit) {
   if (settings().shares_memory) return;
@@ -122,7 +116,7 @@ void f2gpu_trust(int count, long long copied) { calls.next = {count, copied}; }
 void f2gpu_copied_if_strided(const Descriptor* x, int position) {
   if (!x || !x->address || is_packed(x)) return;
   calls.next.copied |= 1LL << position;
-  host_write(bytes_from(x));
+  host_write(guarded_bytes(x));
 }
 
 bool f2gpu_is_copy(int position) {
@@ -136,12 +130,12 @@ void f2gpu_shelter(const Descriptor* x) {
   if (const Section section = section_of(x); !section.empty()) sheltered.add(section);
 }
 
-void f2gpu_expose(const Descriptor* x) { sheltered.remove(bytes_from(x).hull()); }
+void f2gpu_expose(const Descriptor* x) { sheltered.remove(guarded_bytes(x).hull()); }
 
 void f2gpu_hand_over(const Descriptor* x) {
   if (settings().shares_memory) return;
   f2gpu_expose(x);
-  host_release(bytes_from(x));
+  host_release(guarded_bytes(x));
 }
 
 void f2gpu_discard(const Descriptor* x) {
@@ -154,7 +148,7 @@ void f2gpu_discard(const Descriptor* x) {
 void f2gpu_lend(const Descriptor* x) {
   if (settings().shares_memory) return;
   f2gpu_hand_over(x);
-  if (const Section section = bytes_from(x); !section.empty()) lent.add(section);
+  if (const Section section = guarded_bytes(x); !section.empty()) lent.add(section);
 }
 }
 
