@@ -172,7 +172,7 @@ def _parameters(kernel: Kernel, body: Body, scope: Scope) -> list[ParameterText]
 def kernel_text(kernel: Kernel, body: Body, unit: Unit) -> KernelText:
     is_gpu = unit.dialect.is_gpu
     known = frozenset(item.var for item in kernel.parameters if item.by_value or item.var.rank)
-    scope = Scope(unit, may_start_threads=not is_gpu, known_on_entry=known)
+    scope = Scope(unit, is_kernel=True, may_start_threads=not is_gpu, known_on_entry=known)
     scope.dummies = tuple(item.var for item in kernel.parameters if not item.by_value)
     parameters = _parameters(kernel, body, scope)
     lines = Statements(scope)(body)

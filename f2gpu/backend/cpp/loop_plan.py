@@ -31,7 +31,7 @@ from f2gpu.ir.statements import (
     Stop,
     While,
 )
-from f2gpu.ir.traverse import bodies_of, children, find, variables_in, walk
+from f2gpu.ir.traverse import bodies_of, children, contains, find, variables_in, walk
 from f2gpu.ir.types import REAL64, Category, Derived, Scalar, Type, has_category, is_plain, size_of
 from f2gpu.ir.variables import Storage, Var
 
@@ -156,9 +156,9 @@ def stencil_bytes(loop: ParallelLoop) -> int:
     return sum(size_of(array.type) * count for array, count in counts.items())
 
 
-def _is_short(loop: ParallelLoop) -> bool:
-    """Whether the compiler will unroll the first axis, which beats vectorising it."""
-    trips = build.integer_value(build.trip_count(loop.axes[0]))
+def is_short(axis: Axis) -> bool:
+    """Whether the compiler will unroll a loop, which beats vectorising it."""
+    trips = build.integer_value(build.trip_count(axis))
     return trips is not None and trips <= _LONGEST_UNROLLED
 
 
@@ -173,7 +173,7 @@ def _prevents_simd(item: Node) -> bool:
         # Lanes would share a variable that lives in memory.
         return item.var.rank > 0 or not _fits_in_registers(item.var.type)
     if isinstance(item, ParallelLoop):
-        return not _is_short(item)
+        return not is_short(item.axes[0])
     return isinstance(item, Atomic | Stop | While)
 
 
@@ -184,8 +184,14 @@ def allows_simd(loop: ParallelLoop, partial_arrays: Collection[Var], functions: 
         for item in loop.reductions
         if item.op in SIMD_OPERATORS and not has_category(item.var.type, Category.COMPLEX)
     }
-    if _is_short(loop) or len(reduced) < len(loop.reductions) or any(var.rank for var in reduced):
+    if (
+        is_short(loop.axes[0])
+        or len(reduced) < len(loop.reductions)
+        or any(var.rank for var in reduced)
+    ):
         return False
+    if reduced and any(contains(access.subscripts, Index) for access in _accesses(loop)):
+        return False  # gathers gain less than adding up the lanes costs
     changed = changed_variables(loop.body, functions)
     if any(var in partial_arrays or (var.rank == 0 and var not in reduced) for var in changed):
         return False

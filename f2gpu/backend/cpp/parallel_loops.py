@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from f2gpu.backend.cpp import loop_plan
 from f2gpu.backend.cpp.facts import changed_variables
 from f2gpu.backend.cpp.scope import Construct
+from f2gpu.backend.cpp.strips import in_strips
 from f2gpu.backend.cpp.text import Code, Line, Precedence, braced, call, enclosed, listed
 from f2gpu.ir import build
 from f2gpu.ir.expressions import Ref
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 def parallel_loop(loop: ParallelLoop, printer: "Statements") -> list[Line]:
     scope = printer.scope
+    if not scope.on_gpu and not scope.partial_arrays:
+        loop = in_strips(loop, scope.unit.functions)
     outer = scope.may_start_threads, scope.partial_arrays
     scope.may_start_threads = False
     scope.partial_arrays |= {item.var for item in loop.reductions if item.var.rank}
@@ -63,10 +66,12 @@ def _simd_pragma(loop: ParallelLoop, printer: "Statements") -> list[Line]:
     if scope.on_gpu or not loop_plan.allows_simd(loop, scope.partial_arrays, scope.unit.functions):
         return []
     # With unknown strides SIMD gains little, and would take a third of the time to compile.
-    clauses = [" if (Variant == f2gpu::fast)"] if scope.known_on_entry else []
+    clauses = [" if (Variant == f2gpu::fast)"] if scope.is_kernel else []
     for item in loop.reductions:
         name = printer.code(Ref(item.var))
-        if name.precedence != Precedence.PRIMARY or item.var in scope.dummies:
+        if name.precedence != Precedence.PRIMARY or (
+            item.var in scope.dummies and not scope.is_kernel
+        ):
             return []
         clauses.append(f" reduction({loop_plan.SIMD_OPERATORS[item.op]} : {name})")
     return [Line(f"#pragma omp simd{''.join(clauses)}")]

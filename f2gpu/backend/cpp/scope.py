@@ -36,6 +36,7 @@ class Scope:
     dummies: tuple[Var, ...] = ()
     line: Span = NOWHERE  # of the statement that was last given a `#line`
     result: Var | None = None
+    is_kernel: bool = False
     may_start_threads: bool = False
     known_on_entry: frozenset[Var] = frozenset()  # a kernel's arrays and scalars by value
     partial_arrays: frozenset[Var] = frozenset()  # reductions of the loops that are open
