@@ -15,7 +15,7 @@ from f2gpu.ir.expressions import Expr, Member, Ref, root_of
 from f2gpu.ir.offload import Geometry, Kernel, Launch, LiveIn, Offload, Passing, Translation
 from f2gpu.ir.program import Procedure
 from f2gpu.ir.statements import Assign, Body, Declare, Do, If, ParallelLoop, Statement
-from f2gpu.ir.traverse import find, statements_in
+from f2gpu.ir.traverse import find, statements_in, variables_in
 from f2gpu.ir.types import is_plain, size_of
 from f2gpu.ir.variables import Storage, Var
 
@@ -78,16 +78,20 @@ def _element_bytes(var: Var) -> int:
     return size_of(var.type) if is_plain(var.type) else 0
 
 
-def _exempt_from_default(offload: Offload) -> set[Var]:
-    """Variables that a clause names, to which DEFAULT(PRESENT) does not apply."""
+def _under_default_present(offload: Offload) -> set[Var]:
+    """The variables that a region with that clause mentions itself, and no other clause names."""
+    mentioned: set[Var] = set()
     named: set[Var] = set()
     for region in offload.regions:
+        if not (region.data and region.data.default_present):
+            continue
+        mentioned.update(variables_in(region.body))
         named.update(region.mapped, region.private, region.firstprivate)
         named.update(reduction.var for reduction in region.reductions)
         for loop in find(region.body, ParallelLoop):
             named.update(loop.local, loop.local_init)
             named.update(reduction.var for reduction in loop.reductions)
-    return named
+    return mentioned - named
 
 
 class _LauncherWriter:
@@ -96,7 +100,7 @@ class _LauncherWriter:
         self._functions = functions
         self._target = target
         self._code = HostExpressions()
-        self._exempt = _exempt_from_default(offload)
+        self._must_be_present = _under_default_present(offload)
 
     def lines(self) -> Iterator[str]:
         launches = [item for item in statements_in(self._offload.body) if isinstance(item, Launch)]
@@ -159,7 +163,7 @@ class _LauncherWriter:
             "host_copy": live_in.host_value,
             "declared": whole and whole.declared_on_device and whole.storage in _STATIC,
             "bounded": live_in.footprint and None not in live_in.footprint,
-            "needs_presence": whole and live_in.var.rank > 0 and whole not in self._exempt,
+            "needs_presence": live_in.var.rank > 0 and whole in self._must_be_present,
         }
         return _flags(uses)
 

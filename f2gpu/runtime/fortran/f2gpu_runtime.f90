@@ -53,6 +53,10 @@ module f2gpu_runtime
 
     pure subroutine f2gpu_host_release_all() bind(C)
     end subroutine
+
+    ! The host is about to read a clock: wait for the regions without ASYNC. Nothing is copied.
+    pure subroutine f2gpu_finish() bind(C)
+    end subroutine
   end interface
 
   ! Around a region that stays on the host. These cover mapped data too.

@@ -110,6 +110,10 @@ void Session::set_device_number(long long number) {
 
 char* Accelerator::try_allocate(long long bytes) {
   reuse_parked_blocks();
+  if (pool.hoards(bytes)) {
+    main.flush();
+    pool.trim();
+  }
   if (char* address = pool.allocate(bytes)) return address;
   finish_all();
   do {

@@ -81,6 +81,10 @@ void f2gpu_host_free(const Descriptor* x) {
   });
 }
 
+void f2gpu_finish() {
+  if (!nothing_on_device()) with_device([](Accelerator& accelerator) { accelerator.main.finish(); });
+}
+
 void f2gpu_fetch(const Descriptor* x) {
   if (nothing_on_device()) return;
   with_device([x, section = guarded_bytes(x)](Accelerator& accelerator) {

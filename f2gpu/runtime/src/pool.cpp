@@ -42,11 +42,17 @@ char* Pool::allocate(long long bytes) {
   return address;
 }
 
-char* Pool::reuse(long long& bytes) {
+std::multimap<long long, char*>::iterator Pool::best_fit(long long bytes) {
   const auto best = unused_.lower_bound(bytes);
-  if (best == unused_.end() || best->first > bytes + bytes / 8) return nullptr;
+  return best != unused_.end() && best->first <= bytes + bytes / 8 ? best : unused_.end();
+}
+
+char* Pool::reuse(long long& bytes) {
+  const auto best = best_fit(bytes);
+  if (best == unused_.end()) return nullptr;
   char* const address = best->second;
   bytes = best->first;
+  unused_bytes_ -= bytes;
   unused_.erase(best);
   return address;
 }
@@ -71,6 +77,7 @@ void Pool::release(char* address) {
   used_bytes_ -= bytes;
   if (settings().pool) {
     unused_.emplace(bytes, address);
+    unused_bytes_ += bytes;
   } else {
     device::release(address);
   }
@@ -79,7 +86,10 @@ void Pool::release(char* address) {
 bool Pool::trim() {
   const auto large = unused_.upper_bound(largest_small_block);
   if (large == unused_.end()) return false;
-  for (auto block = large; block != unused_.end(); ++block) device::release(block->second);
+  for (auto block = large; block != unused_.end(); ++block) {
+    device::release(block->second);
+    unused_bytes_ -= block->first;
+  }
   unused_.erase(large, unused_.end());
   return true;
 }
@@ -88,10 +98,13 @@ bool Pool::owns(const void* address) {
   return used_.first({address_of(address), address_of(address) + 1});
 }
 
-long long Pool::unused_bytes() const {
-  long long bytes = slab_.bytes();
-  for (const auto& [size, address] : unused_) bytes += size;
-  return bytes;
+bool Pool::hoards(long long wanted_bytes) {
+  if (wanted_bytes <= largest_small_block || best_fit(rounded(wanted_bytes)) != unused_.end()) {
+    return false;
+  }
+  long long free = 0;
+  if (device_bytes_ == 0) device::memory(device_bytes_, free);
+  return unused_bytes_ > device_bytes_ / 4;
 }
 
 }  // namespace f2gpu::host
