@@ -5,12 +5,15 @@ import sys
 from importlib import import_module
 
 from f2gpu.driver.failures import run_guarded
+from f2gpu.driver.fc import collect_rarely
 
 _SUBCOMMANDS = ("run", "check", "tune", "info")
 
 
 def main(words: list[str] | None = None) -> int:
-    words = sys.argv[1:] if words is None else words
+    if words is None:
+        words = sys.argv[1:]
+        collect_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # sources come in any encoding
     return run_guarded(lambda: _dispatch(words), "the input")

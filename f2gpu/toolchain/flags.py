@@ -75,13 +75,15 @@ def link_flags(target: Target) -> list[str]:
     """The libraries that the runtime and a target's kernels need."""
     system = ["-lstdc++", "-lm", "-ldl", "-lpthread"]
     match target:
-        case Target.CUDA:
-            folder = _vendor_folder(target, ("lib64", "lib"), "libcudart_static.a")
-            return [*([f"-L{folder}"] if folder else []), "-lcudart_static", "-lrt", *system]
-        case Target.HIP:
-            folder = _vendor_folder(target, ("lib", "lib64"), "libamdhip64.so")
-            search = [f"-L{folder}", f"-Wl,-rpath,{folder}"] if folder else []
-            return [*search, "-lamdhip64", *system]
+        case Target.CUDA | Target.HIP:
+            # Not the static library: a program and its shared libraries must use one copy.
+            name = "cudart" if target is Target.CUDA else "amdhip64"
+            folder = _vendor_folder(target, ("lib64", "lib"), f"lib{name}.so*")
+            if folder is None:
+                return [f"-l{name}", *system]
+            file = min(folder.glob(f"lib{name}.so*")).name  # wheels have only the numbered name
+            option = f"-l{name}" if file.endswith(".so") else f"-l:{file}"
+            return [f"-L{folder}", f"-Wl,-rpath,{folder}", option, *system]
         case Target.CPU:
             return ["-lgomp", *system]
         case Target.EMU:
@@ -92,7 +94,7 @@ def _vendor_folder(target: Target, names: tuple[str, ...], witness: str) -> Path
     """None if the toolkit is installed with the system's own headers and libraries."""
     roots = _cuda_roots(nvcc()) if target is Target.CUDA else _rocm_roots()
     folders = (root / name for root in roots if root != Path("/usr") for name in names)
-    return next((folder for folder in folders if (folder / witness).exists()), None)
+    return next((folder for folder in folders if any(folder.glob(witness))), None)
 
 
 def _rocm_roots() -> list[Path]:

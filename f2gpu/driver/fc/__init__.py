@@ -1,9 +1,10 @@
 """`f2gpu-fc`: a Fortran compiler that offloads.
 
 Builds start it for every probe and every file. This module and those that it imports at the top
-therefore use only `os`, `re` and `sys`, and the translator is imported when a file needs it.
+therefore use little but `os` and `re`, and the translator is imported when a file needs it.
 """
 
+import gc
 import os
 import sys
 
@@ -16,7 +17,9 @@ _PREPROCESS_ONLY = ("-E", "-M", "-MM")
 
 
 def main(words: list[str] | None = None) -> int:
-    words = sys.argv[1:] if words is None else words
+    if words is None:
+        words = sys.argv[1:]
+        collect_rarely()
     try:
         if os.environ.get("F2GPU_NESTED"):
             return call([*real_compiler(), *words])
@@ -28,6 +31,11 @@ def main(words: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 2
+
+
+def collect_rarely() -> None:
+    """A translation builds trees and frees little, so frequent garbage collection is wasted."""
+    gc.set_threshold(500_000, 20, 100)
 
 
 def _carry_out(command: Command) -> int:

@@ -9,8 +9,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from f2gpu.backend.kernels import render_kernels
-from f2gpu.backend.launchers import render_launchers
 from f2gpu.driver.explain import explain_briefly
 from f2gpu.driver.failures import run_guarded
 from f2gpu.driver.fc import compile_unchanged, makes_object
@@ -145,6 +143,10 @@ def start_cxx(
     """Start on the objects of the kernels and the launchers."""
     if not translated.translation.offloads:
         return ()
+    # Most files that are translated hold no region, and these take long to import.
+    from f2gpu.backend.kernels import render_kernels
+    from f2gpu.backend.launchers import render_launchers
+
     target = select_target(settings.target)
     kernel_compiler(target)  # if it is missing, fail before any file is written
     debug = any(flag.startswith("-g") and flag != "-g0" for flag in command.flags)
