@@ -38,19 +38,16 @@ class _Context(ctypes.Structure):
 def _saxpy_by_hand(folder: Path) -> Callable[..., None]:
     """The kernel's fast entry, with no checks at all."""
     text = (folder / "kernels.cpp").read_text()
-    name, parameters = re.search(r"void (\w+)_general\((.*?)\)\s*\{", text, re.DOTALL).groups()
-    order = re.findall(r"(?:int|float)\W+(?:__restrict__ )?([anxy])\w*\b", parameters)
+    name, parameters = re.search(r"(\w+)_general\((.*?)\)\s*\{", text, re.DOTALL).groups()
+    if re.findall(r"\b[anxy]\b", parameters) != ["y", "x", "n", "a"]:
+        raise RuntimeError(f"the kernel's parameters have changed to {parameters}")
     entry = ctypes.CDLL(str(kernel_library(text, Target.CPU)))[name]
-    array = [ctypes.c_void_p, _Shape]
-    types = {"n": [ctypes.c_int], "a": [ctypes.c_float], "x": array, "y": array}
-    entry.argtypes, entry.restype = [*(t for key in order for t in types[key]), _Context], None
-    context = _Context()
-    if order != ["n", "a", "x", "y"]:
-        raise RuntimeError(f"the kernel's parameters are now {order}")
+    entry.argtypes = [*[ctypes.c_void_p, _Shape] * 2, ctypes.c_int, ctypes.c_float, _Context]
+    entry.restype, context = None, _Context()
 
     def saxpy(n, a, x, y):
         x_shape, y_shape = _Shape(1, x.size, x.strides[0]), _Shape(1, y.size, y.strides[0])
-        entry(n, a, x.ctypes.data, x_shape, y.ctypes.data, y_shape, context)
+        entry(y.ctypes.data, y_shape, x.ctypes.data, x_shape, n, a, context)
 
     return saxpy
 

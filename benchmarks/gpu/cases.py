@@ -147,7 +147,7 @@ class Cases:
             return result
 
         contenders = {
-            OURS: lambda: self._lib.gravity(n, *arrays),
+            OURS: lambda: self._lib.workloads.gravity(n, *arrays),
             BY_HAND: lambda: machine.launch("gravity", (blocks(n),), n, *arrays),
             CUPY: lambda: pulls(*arrays),
         }

@@ -7,7 +7,7 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from f2gpu.runtime.arrays import Array, overlap, variable
-from f2gpu.runtime.buffers import NOWHERE
+from f2gpu.runtime.buffers import DEVICE, NOWHERE
 from f2gpu.runtime.elements import Derived, Integer, user_text
 from f2gpu.runtime.errors import FortranError, FortranStop, MissingData
 from f2gpu.runtime.layout import layout_of, packed_layout, packed_strides
@@ -15,6 +15,9 @@ from f2gpu.runtime.tables import Table
 
 _T = TypeVar("_T")
 _Bounds = tuple[int, int | None]
+
+# A guess at what crosses the bus both ways while one thread of a GPU runs one statement.
+_BYTES_PER_STATEMENT = 256
 
 _random = np.random.default_rng()
 
@@ -125,6 +128,15 @@ def overwrites(array: Array, footprint: Sequence[_Bounds], *others: Array | Tabl
     )
     if covered and not any(isinstance(other, Table) or overlap(array, other) for other in others):
         array.storage.state = NOWHERE
+
+
+def prefers_device(serial_work: int | None, *arrays: Array | Table) -> bool:
+    """Whether a host loop should go to its arrays, at the cost of that many statements in order."""
+    buffers = [array.buffer for array in arrays if isinstance(array, Array) and array.buffer]
+    if any(buffer.device_only for buffer in buffers):
+        return True
+    resident = sum(buffer.size for buffer in buffers if buffer.state & DEVICE)
+    return serial_work is not None and serial_work * _BYTES_PER_STATEMENT < resident
 
 
 def require(name: str, array: Array, dim: int, first: int, last: int) -> None:

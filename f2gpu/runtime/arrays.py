@@ -308,9 +308,3 @@ def overlap(first: Array, second: Array) -> bool:
         first.address + one.low < second.address + other.high
         and second.address + other.low < first.address + one.high
     )
-
-
-def prefers_device(serial: bool, *arrays: object) -> bool:
-    """Whether a host loop should go to its arrays. One thread of a GPU is a last resort."""
-    buffers = [array.buffer for array in arrays if isinstance(array, Array) and array.buffer]
-    return any(buffer.device_only if serial else buffer.state & DEVICE for buffer in buffers)

@@ -56,6 +56,8 @@ class Device(ABC):
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
+        self.allocations = 0
+        self.recording: list[Callable[[], None]] | None = None  # collects launches, for `repeat`
         self._workspaces: dict[Hashable, Workspace] = {}
 
     def workspace(self) -> Workspace:
@@ -67,12 +69,21 @@ class Device(ABC):
     def current_queue(self) -> Hashable:
         return None
 
+    def allocate(self, size: int) -> Memory:
+        self.allocations += 1
+        return self._allocate(size)
+
+    def repeat(self, launches: Sequence[Callable[[], None]], times: int) -> None:
+        for _ in range(times):
+            for launch in launches:
+                launch()
+
     @abstractmethod
     def load(self, source: str) -> Callable[[str], Entry]:
         """Compile a kernels file. The result finds its entries by name."""
 
     @abstractmethod
-    def allocate(self, size: int) -> Memory: ...
+    def _allocate(self, size: int) -> Memory: ...
 
     @abstractmethod
     def zero(self, address: int, size: int) -> None: ...

@@ -61,9 +61,22 @@ class CupyDevice(Device):
         # CuPy passes a NumPy array of one element by value, whatever its dtype.
         kernel(grid, block, tuple(np.frombuffer(data, f"V{len(data)}") for data in arguments))
 
-    def allocate(self, size: int) -> Memory:
+    def _allocate(self, size: int) -> Memory:
         pointer = self._cuda.alloc(max(size, 1))
         return Memory(pointer.ptr, pointer)
+
+    def repeat(self, launches: Sequence[Callable[[], None]], times: int) -> None:
+        if self._target is Target.HIP:  # CuPy has no graphs for it
+            return super().repeat(launches, times)
+        with self._cuda.Stream(non_blocking=True) as stream:  # the default one cannot capture
+            stream.begin_capture()
+            try:
+                super().repeat(launches, 1)
+            finally:
+                graph = stream.end_capture()
+        for _ in range(times):
+            graph.launch()
+        return None
 
     def zero(self, address: int, size: int) -> None:
         self._runtime.memsetAsync(address, 0, size, self._stream())
@@ -103,7 +116,6 @@ class CupyDevice(Device):
             array = self._cupy.from_dlpack(array)
         if array.size and array.device.id != self._runtime.getDevice():
             raise TypeError(f"it is on device {array.device.id}, which is not the current one")
-        # CuPy for ROCm has no __cuda_array_interface__.
         return {
             "data": (array.data.ptr, False),
             "shape": array.shape,

@@ -74,7 +74,7 @@ class EmulatedDevice(Device):
             profile.fewest_sectors += fewest_sectors
             profile.bank_conflicts += bank_conflicts
 
-    def allocate(self, size: int) -> Memory:
+    def _allocate(self, size: int) -> Memory:
         address = self._emulator.f2gpu_emu_allocate(size)
         if not address:
             raise MemoryError(f"the emulated device cannot allocate {size} more bytes")

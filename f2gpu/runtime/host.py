@@ -12,6 +12,7 @@ from f2gpu.runtime.actions import (
     has_shape,
     move_alloc,
     overwrites,
+    prefers_device,
     random_number,
     random_seed,
     reach,
@@ -24,7 +25,7 @@ from f2gpu.runtime.actions import (
     system_clock,
 )
 from f2gpu.runtime.arguments import Call, fit, infer
-from f2gpu.runtime.arrays import overlap, prefers_device, text_variable, unallocated, variable
+from f2gpu.runtime.arrays import overlap, text_variable, unallocated, variable
 from f2gpu.runtime.elements import (
     Component,
     Derived,
@@ -48,5 +49,6 @@ from f2gpu.runtime.generics import Dummy, Specific, generic
 from f2gpu.runtime.kernels import Kernel, reads, value, writes
 from f2gpu.runtime.library import Library, Unavailable, Variable, untranslated
 from f2gpu.runtime.output import write
+from f2gpu.runtime.replay import replayed
 from f2gpu.runtime.tables import Table
 from f2gpu.runtime.variables import DerivedType, argument, constant, export

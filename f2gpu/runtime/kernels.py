@@ -7,7 +7,7 @@ import math
 import struct
 import time
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -202,6 +202,8 @@ class Kernel:
         totals.serial_launches += self._serial
         profile = profiles[self._place] if profiling else None
         entry(grid, block, values, profile)
+        if device.recording is not None:
+            device.recording.append(partial(entry, grid, block, values, None))
         if profile:
             device.synchronize()
             profile.launches += 1

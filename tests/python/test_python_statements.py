@@ -168,7 +168,7 @@ program arrays
   where (m > 600) m = 0
   print *, shape(m), m, sum(m, dim=1)
   allocate (c(-1:1), source=b)
-  allocate (c(2), stat=status)
+  allocate (c(2), p(1), stat=status)
   print *, c(-1), status /= 0
   call move_alloc(c, b)
   print *, allocated(c), lbound(b)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import f2gpu
+from f2gpu.runtime.library import open_device
 from f2gpu.toolchain.targets import Target
 
 SOURCE = """
@@ -75,8 +76,36 @@ contains
       do j = 1, size(u, 2)
         u(1, j) = u(2, j)
       end do
+      do j = 2, 3
+        u(m, j) = u(m, j - 1) + 1
+      end do
       u(m, 1) = step
       probe = u(m - 1, 1)
+    end do
+  end subroutine
+  subroutine march(x, steps, reached)
+    real(8), intent(inout) :: x(:)
+    integer, intent(in) :: steps
+    integer, intent(out) :: reached
+    real(8) :: total
+    integer :: i
+    do reached = 1, steps
+      call advance(x)
+    end do
+    do i = 1, steps
+      total = sum(x)
+      x = x / total * (size(x) + 1)
+    end do
+    do i = 1, steps
+      x = x + i
+    end do
+  end subroutine
+  subroutine advance(x)
+    real(8), intent(inout) :: x(:)
+    integer :: i, n
+    n = size(x)
+    do concurrent (i = 1:n)
+      x(i) = x(i) + i
     end do
   end subroutine
   subroutine clear(n, x)
@@ -158,13 +187,14 @@ def test_a_time_loop_moves_its_array_once(lib, target, moved):
     expected, steps = u.copy(), 5
     for step in range(1, steps + 1):
         expected[1:-1] = (expected[:-2] + expected[2:]) / 2
+        expected[-1, 1:3] = expected[-1, 0] + [1, 2]
         expected[0], expected[-1, 0] = expected[1], step
     assert lib.smooth(u, steps) == pytest.approx(expected[-2, 0])
     np.testing.assert_allclose(u, expected)
     counts = moved()
     if target is not Target.CPU:
         assert counts["bytes_to_device"] == counts["bytes_to_host"] == u.nbytes + 8 * steps
-        assert counts["serial_launches"] == 0
+        assert counts["serial_launches"] == steps
 
 
 def test_an_array_that_is_only_replaced_is_not_sent(lib, moved):
@@ -172,3 +202,15 @@ def test_an_array_that_is_only_replaced_is_not_sent(lib, moved):
     lib.clear(60, x)
     assert moved()["bytes_to_device"] == 0
     assert x.sum() == 40
+
+
+def test_a_loop_of_launches_is_replayed(lib, target, moved, monkeypatch):
+    replays = []
+    if device := open_device(target):
+        repeat = device.repeat
+        monkeypatch.setattr(device, "repeat", lambda *given: replays.append(repeat(*given)))
+    x = np.zeros(4)
+    assert lib.march(x, 20) == 21
+    np.testing.assert_allclose(x, np.array([0.5, 1, 1.5, 2]) + 210)
+    assert moved()["launches"] >= 80
+    assert len(replays) == (device is not None)

@@ -133,13 +133,20 @@ class Control:
         trips = call("_f.loop", expressions.value(axis.start), expressions.value(axis.stop), step)
         counter = expressions.value(index)
         if axis.index in self._dead_indices:
-            return self._loop(f"for {counter} in {trips}:", loop.label, loop.body)
+            return self._loop(
+                f"for {counter} in {self.iterated(loop, trips)}:", loop.label, loop.body
+            )
         name = f"_trips{len(self._loops)}"
         end = ["else:", *indent([f"{counter} = _f.after({name})"])]
         return [
             f"{name} = {trips}",
-            *self._loop(f"for {counter} in {name}:", loop.label, loop.body, end),
+            *self._loop(
+                f"for {counter} in {self.iterated(loop, name)}:", loop.label, loop.body, end
+            ),
         ]
+
+    def iterated(self, loop: Do, trips: str) -> str:
+        return trips
 
     def _loop(self, header: str, label: Label, body: Body, end: Lines | None = None) -> Lines:
         self._loops.append(_Loop(label))

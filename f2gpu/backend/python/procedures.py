@@ -7,8 +7,9 @@ from f2gpu.backend.python.control import Control, used_outside_own_loops
 from f2gpu.backend.python.expressions import Expressions
 from f2gpu.backend.python.launchers import launcher_name, live_in_argument
 from f2gpu.backend.python.names import Lines, call, flags, indent, literal, long_call, place
+from f2gpu.backend.python.placement import Replays, statements_run
 from f2gpu.backend.python.statics import unsupported
-from f2gpu.backend.python.subscripts import subscript_checks
+from f2gpu.backend.python.subscripts import Foresight, subscript_checks
 from f2gpu.backend.python.usage import STATIC, host_nodes
 from f2gpu.ir.diagnostics import Unsupported
 from f2gpu.ir.expressions import Expr, Intrinsic, Member, Ref, root_of
@@ -171,6 +172,10 @@ class _Procedure(Control):
                 raise Unsupported(reason.code, reason.span, reason.text, reason.fix)
         return super().statement(statement)
 
+    def iterated(self, loop: Do, trips: str) -> str:
+        replays = Replays(self.expressions.package.procedures, self._regions.offloads)
+        return call("_rt.replayed", "_device", trips) if replays.can_replay(loop) else trips
+
     def _return(self) -> str:
         result = self._procedure.result
         if result is None:
@@ -249,9 +254,17 @@ class _Procedure(Control):
             for item in offload.live_ins
             if item.passing is not Passing.VALUE and item.var.rank
         ]
-        serial = all(launch.kernel.serial for launch in find(twin.body, Launch))
-        test = f"if _device is not None and {call('_rt.prefers_device', str(serial), *arrays)}:"
+        preferred = call("_rt.prefers_device", self._serial_work(twin), *arrays)
+        test = f"if _device is not None and {preferred}:"
         return [*checks, test, *indent(self._launch(twin)), "else:", *indent(self._launch(offload))]
+
+    def _serial_work(self, twin: Offload) -> str:
+        """The statements that one thread of the device would run."""
+        if not all(launch.kernel.serial for launch in find(twin.body, Launch)):
+            return "0"
+        body = twin.regions[0].body
+        count = statements_run(body, Foresight(self.expressions.package.effects, body).is_known)
+        return "None" if count is None else self.expressions.value(count)
 
     def _launch(self, offload: Offload) -> Lines:
         arguments = [live_in_argument(self.expressions, item) for item in offload.live_ins]

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from f2gpu.backend.python.expressions import Expressions, Level
 from f2gpu.backend.python.names import Lines, call, indent, literal
 from f2gpu.ir import build
-from f2gpu.ir.effects import declared_in, jumps_out
+from f2gpu.ir.effects import Effects, declared_in, jumps_out
 from f2gpu.ir.expressions import (
     Binary,
     Conditional,
@@ -69,15 +69,13 @@ def _operands(value: Expr) -> Iterator[Expr]:
         yield value
 
 
-class _Checker:
-    def __init__(self, expressions: Expressions, body: Body) -> None:
-        self._expressions = expressions
-        self._declared = declared_in(body)
-        self._written = expressions.package.effects.written(body)
-        self._ranges: dict[_Loops, dict[tuple[Var, int], list[tuple[Expr, Expr]]]] = {}
+class Foresight:
+    """Which expressions of a region the host can work out before it, cheaply and without fail."""
 
-    def _is_known(self, expr: Expr | Triplet) -> bool:
-        """Whether the host can work it out before the region, cheaply and without fail."""
+    def __init__(self, effects: Effects, body: Body) -> None:
+        self._declared, self._written = declared_in(body), effects.written(body)
+
+    def is_known(self, expr: Expr | Triplet) -> bool:
         return all(map(self._is_known_part, walk(expr)))
 
     def _is_known_part(self, item: Node) -> bool:
@@ -86,7 +84,16 @@ class _Checker:
             return not changes and not item.var.optional
         if isinstance(item, Intrinsic) and item.name not in _SIMPLE_FUNCTIONS:
             return False
+        if isinstance(item, Binary) and item.op is Op.DIV:
+            return bool(build.integer_value(item.right))
         return isinstance(item, Triplet) or (isinstance(item, _SIMPLE) and not item.rank)
+
+
+class _Checker:
+    def __init__(self, expressions: Expressions, body: Body) -> None:
+        self._expressions = expressions
+        self._is_known = Foresight(expressions.package.effects, body).is_known
+        self._ranges: dict[_Loops, dict[tuple[Var, int], list[tuple[Expr, Expr]]]] = {}
 
     def conformance(self, body: Body) -> Lines:
         def is_checkable(array: Expr) -> bool:

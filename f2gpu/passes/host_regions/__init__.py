@@ -31,6 +31,7 @@ def wrap_host_code(
     keys = list(dict.fromkeys(keys))
     procedures: dict[str, Procedure] = {}
     regions: list[Region] = []
+    translated = {region.name for region in program.regions}
     counts: Counter[str] = Counter()
     for key in keys:
         procedure = program.procedures[key]
@@ -42,9 +43,9 @@ def wrap_host_code(
         procedures[key] = replace(procedure, body=body)
         unused = _unread_locals(procedure, body, wrapper.names, program.procedures)
         regions += [
-            replace(region, unused_outside=unused)
+            replace(region, unused_outside=unused if region.name in wrapper.names else frozenset())
             for region in _host_statements(body)
-            if isinstance(region, Region) and region.name in wrapper.names
+            if isinstance(region, Region) and region.name not in translated
         ]
         on_host = rewrite_statements(body, lambda s: () if isinstance(s, Region) else (s,))
         keys += [callee for callee in callees_of(on_host) if callee not in keys]

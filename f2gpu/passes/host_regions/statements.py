@@ -35,6 +35,7 @@ from f2gpu.ir.statements import (
     Body,
     Bounds,
     CallStatement,
+    Deallocate,
     Declare,
     Do,
     Exit,
@@ -71,6 +72,15 @@ def _is_list_of_scalars(value: Expr) -> bool:
     )
 
 
+def _unless_failed(statement: Statement, previous: Statement | None) -> Statement:
+    """Each object of one ALLOCATE or DEALLOCATE is a statement, but they share their STAT."""
+    if not isinstance(statement, Allocate | Deallocate) or statement.stat is None:
+        return statement
+    if type(previous) is not type(statement) or previous.span != statement.span:
+        return statement
+    return If(build.compare(Op.EQ, statement.stat, 0), (statement,), span=statement.span)
+
+
 def _is_evaluable(call: Intrinsic) -> bool:
     """Whether Python can do it, given its arguments."""
     first = next(iter(call.args), None)
@@ -101,9 +111,11 @@ class StatementWrapper:
     def body(self, body: Body) -> Body:
         outer, span = self._done, self._span
         self._done = []
+        previous = None
         for statement in body:
             self._span = statement.span if statement.span.line else self._span
-            self._statement(statement)
+            self._statement(_unless_failed(statement, previous))
+            previous = statement
         inner, self._done, self._span = self._done, outer, span
         return tuple(inner)
 
