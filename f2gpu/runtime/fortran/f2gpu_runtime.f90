@@ -68,6 +68,12 @@ module f2gpu_runtime
     pure subroutine f2gpu_send(x) bind(C)
       type(*), dimension(..), intent(in), target, optional :: x
     end subroutine
+
+    ! Between +1 and -1, the regions that it calls work on the host's copies and keep nothing.
+    pure subroutine f2gpu_use_host_copies(change) bind(C)
+      import
+      integer(c_int), value :: change
+    end subroutine
   end interface
 
   ! Directives. Each host thread has a stack of open ones, and the other calls act on the top one.

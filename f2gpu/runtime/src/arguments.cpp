@@ -136,6 +136,8 @@ bool overlap(const Argument& one, const Argument& other) {
 
 extern "C" {
 
+void f2gpu_use_host_copies(int change) { passed_live_ins().host_copy_depth += change; }
+
 void f2gpu_pass(int slot, const Descriptor* x, const long long* lower, const bool* keep) {
   Argument& argument = destination(slot);
   if (!x) return;

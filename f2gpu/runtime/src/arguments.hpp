@@ -28,6 +28,7 @@ struct LiveIns {
   std::vector<Argument> slots;
   std::list<Table> tables;
   int used = 0;
+  int host_copy_depth = 0;  // regions that run on the host and have called this one
 
   void use_slots(int count);
   void clear();

@@ -44,7 +44,8 @@ Queue& Placement::move_in(Accelerator& accelerator, LiveIns& live_ins) {
   accelerator_ = &accelerator;
   threads_share_host_ = omp_in_parallel && omp_in_parallel();
   // The PRIVATE arrays of a parallel construct end without notice, even with one thread.
-  may_keep_ = settings().residency && !(omp_get_level && omp_get_level() > 0);
+  may_keep_ = settings().residency && !(omp_get_level && omp_get_level() > 0) &&
+              live_ins.host_copy_depth == 0;
   must_wait_ = settings().synchronous;
   for (int slot = 0; slot < live_ins.used; ++slot) collect(live_ins.slots[slot]);
 
@@ -54,7 +55,7 @@ Queue& Placement::move_in(Accelerator& accelerator, LiveIns& live_ins) {
   bool needs_host = !live_ins.tables.empty();
   for (Item& item : items_) {
     item.home = choose_home(item);
-    needs_host |= item.home == Home::resident || item.home == Home::own_copy;
+    needs_host |= item.home == Home::resident;
   }
   if (needs_host && !queue_->is_main()) {
     queue_->finish();
@@ -125,17 +126,20 @@ Placement::Home Placement::choose_home(Item& item) {
   if (settings().unified) return Home::in_place;
   PresentTable& present = accelerator_->present;
   const Range range = item.used.hull();
-  if (item.has(declared)) present.make_permanent(item.whole.hull(), item.argument->name);
-  if (present.first(range)) return item.has(host_copy) ? Home::own_copy : Home::mapped;
+  if (item.ignores_mappings()) {
+    item.keep = item.keep && !present.first(item.whole.hull());
+  } else {
+    if (item.has(declared)) present.make_permanent(item.whole.hull(), item.argument->name);
+    if (present.first(range)) return Home::mapped;
+  }
   if (!accelerator_->resident.first(range) &&
       accelerator_->is_device_address(pointer_to(range.begin))) {
     must_wait_ = true;
     return Home::in_place;
   }
   const Directive* construct = open_compute_construct();
-  if (item.has(needs_presence) && construct && construct->default_present) {
-    fail_absent(item.argument->name);
-  }
+  const bool must_be_present = item.has(needs_presence) && construct && construct->default_present;
+  if (must_be_present && !item.ignores_mappings()) fail_absent(item.argument->name);
   return Home::resident;
 }
 
@@ -188,10 +192,6 @@ void Placement::send(Item& item) {
       queue_->upload(mirror->valid.missing_from(item.used), item.offset);
       mirror->valid.add(item.used);
     }
-  } else if (item.home == Home::own_copy) {
-    blocks_.push_back(accelerator_->try_allocate_copy(range, range.begin, item.offset));
-    if (!blocks_.back()) accelerator_->fail_to_allocate(range.bytes(), item.argument->name);
-    queue_->upload(ByteSet(item.used), item.offset);
   }
   *item.device += item.offset;
   if (item.home == Home::nowhere || !check::active()) return;

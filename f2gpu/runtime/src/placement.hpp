@@ -20,7 +20,6 @@ class Placement {
     in_place,  // the device can use the address as it is
     mapped,
     resident,
-    own_copy,  // the host's value of something that is also mapped
   };
 
   // An argument, or an entry of a table.
@@ -34,6 +33,7 @@ class Placement {
     std::vector<char> snapshot;
 
     bool has(Use use) const { return argument->use & use; }
+    bool ignores_mappings() const { return has(host_copy) || passed_live_ins().host_copy_depth > 0; }
     Offset snapshot_offset() const { return address_of(snapshot.data()) - used.hull().begin; }
   };
 

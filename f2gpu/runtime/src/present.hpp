@@ -1,5 +1,5 @@
 // The present table: data that OpenACC or OpenMP directives have mapped, which moves only when
-// they say so. Mappings never overlap each other or a mirror of resident data.
+// they say so. Mappings never overlap each other, nor resident data between regions.
 #pragma once
 
 #include <vector>

@@ -137,7 +137,7 @@ bool read_from_device(Accelerator& accelerator, const Argument& scalar, void* va
   const Directive* construct = open_compute_construct();
   Queue& queue = construct ? accelerator.queue(construct->queue) : accelerator.main;
   Mapping* const mapping = accelerator.present.containing(range);
-  if (mapping && !(scalar.use & host_copy)) {
+  if (mapping && !(scalar.use & host_copy) && passed_live_ins().host_copy_depth == 0) {
     mapping->read(range, value, queue);
     return true;
   }
