@@ -18,6 +18,7 @@ lint: $(READY)
 
 setup: $(READY)
 	@sh tools/install-compilers.sh
+	@$(RUN) python3 -m compileall -q f2gpu
 
 $(READY): pyproject.toml
 	test -x "$(VENV)/bin/python" || $(PYTHON) -m venv "$(VENV)"
