@@ -35,6 +35,7 @@ from f2gpu.ir.statements import (
     Deallocate,
     If,
     PointerAssign,
+    Print,
     Statement,
     Stop,
 )
@@ -64,6 +65,10 @@ def lower_action(here: Context) -> Body:
             return _allocation(here)
         case Kind.PRINT | Kind.WRITE:
             return (lower_output(here),)
+        case Kind.FILE_IO if re.fullmatch(
+            r"flush\(?(?:unit=)?(?:[06]|output_unit|error_unit)\)?", statement.text
+        ):
+            return (Print("()", (), advance=False, span=here.span),)  # still output, of nothing
         case Kind.READ | Kind.FILE_IO:
             raise Unsupported("input-output", here.span, "input and output of files need the host")
     if re.match("sync|lock|unlock|event|failimage|formteam|pause|assign|entry", statement.text):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -93,12 +94,24 @@ def _is_plain_local(project: Project, unit: Scope, var: Var) -> bool:
 
 
 def _modules(project: Project, units: list[Scope]) -> Iterator[Module]:
-    for unit in units:
-        if unit.kind is ScopeKind.MODULE:
-            yield _module(project, unit)
+    modules = [_module(project, unit) for unit in units if unit.kind is ScopeKind.MODULE]
+    types = [type_ for module in modules for type_ in module.types]
+    for module in modules:
+        yield replace(module, generics=(*module.generics, *_by_type(project, module, types)))
     outermost = [unit for unit in units if unit.parent is None and unit.kind not in MODULES]
     if keys := tuple(unit.key for unit in outermost if unit.kind is not ScopeKind.BLOCK_DATA):
         yield Module("", procedures=keys)
+
+
+def _by_type(
+    project: Project, module: Module, types: list[Derived]
+) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """A procedure that depends on a dynamic type, as a generic name for a copy for each type."""
+    for procedure in filter(None, map(project.scope_of, module.procedures)):
+        with suppress(Unsupported, SourceError):
+            copies = project.entities.specializations.for_each_type(procedure, types)
+            if copies and procedure.name not in dict(module.generics):
+                yield procedure.name, tuple(copy.key for copy in copies)
 
 
 def _module(project: Project, module: Scope) -> Module:

@@ -118,6 +118,8 @@ def read_table(scope: Scope) -> Table:
     for statement in scope.specification:
         reader.read(statement)
     reader.read_definitions()
+    statements = (item for item in scope.body if isinstance(item, SourceStatement))
+    reader.table.unread += (line for line in statements if line.kind is Kind.OTHER)
     return reader.table
 
 

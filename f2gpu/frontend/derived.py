@@ -132,6 +132,11 @@ class DerivedTypes:
             parent = self.parent_component(type_)
             type_ = parent.type if parent else Unknown("")
 
+    def extends(self, type_: Derived, ancestor: Type) -> bool:
+        """Whether a variable of this type can stand for CLASS(ancestor)."""
+        is_abstract = "abstract" in _attributes(self._definitions[type_.key])
+        return not is_abstract and any(self._types[one] == ancestor for one in self._lineage(type_))
+
     def component_path(self, type_: Derived, name: str) -> list[Component]:
         """The component, after the parent components that lead to it. Empty if there is none."""
         for component in self._complete(type_).components:

@@ -161,7 +161,10 @@ class Entities:
         if "data" in declaration.attributes:
             var = replace(var, initial=data_value(here, var))
         elif declaration.initial and not var.pointer:
-            var = replace(var, initial=initial_value(here, declaration.initial, var.type, var.dims))
+            initial = initial_value(
+                here.with_variables(var), declaration.initial, var.type, var.dims
+            )
+            var = replace(var, initial=initial)
         if declaration.common is not None:
             offset = self._common_offsets(scope, declaration.common)[var.name]
             return replace(var, storage=Storage.COMMON, owner=declaration.common, offset=offset)
@@ -208,7 +211,8 @@ class Entities:
         return self._offsets[scope, block]
 
     def _constant(self, here: Context, symbol: Symbol, var: Var) -> Expr:
-        given = assigned(here, here.expression(symbol.declaration.initial or ""), var.type)
+        text = symbol.declaration.initial or ""  # it may ask for the constant's own kind or shape
+        given = assigned(here, here.with_variables(var).expression(text), var.type)
         try:
             value = evaluate(given)
         except NotConstant:

@@ -47,9 +47,8 @@ def refuse_if_unseen(here: Context, name: str, named_only: bool = False) -> None
     if name.startswith("ieee_") and not named_only:
         raise here.unsupported(f"'{name}'")
     for scope in () if named_only else here.scope.outwards():
-        if here.names.table(scope).unread or any(
-            getattr(item, "kind", None) is Kind.OTHER and name in getattr(item, "text", "")
-            for item in scope.body
+        if any(
+            line.kind is Kind.END or name in line.text for line in here.names.table(scope).unread
         ):
             raise here.unsupported(f"'{name}', which a language extension may declare,")
 

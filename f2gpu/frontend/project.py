@@ -84,6 +84,7 @@ class Project:
         self.names = Names(self.module)
         self.sites: dict[str, RegionSite] = {}  # by the region's name
         self.region_names: dict[SourceStatement, str] = {}  # by the region's first statement
+        self.taken_names: set[str] = set()  # also those of regions in callees
         self.directives: dict[SourceFile, list[tuple[SourceStatement, DataDirective]]] = {}
         self.missing_bodies: set[str] = set()  # keys of procedures that are called but unseen
         self._modules: dict[str, Scope | None] = {}

@@ -60,13 +60,15 @@ def _decode(content: bytes, span: Span) -> str:
         raise _too_large(span)
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         content = content.decode("utf-16", "replace").encode()
-    if content.count(b"\n") + content.count(b";") > limits.LINES:
+    if max(content.count(b"\n"), content.count(b"\r")) + content.count(b";") > limits.LINES:
         raise _too_large(span)
     if b"\0" in content:
         line = content.count(b"\n", 0, content.index(b"\0")) + 1
         raise SourceError(
             "unreadable-source", Span(span.file, line), "this is a binary file, not Fortran source"
         )
+    if b"\n" not in content:
+        content = content.replace(b"\r", b"\n")
     return content.removeprefix(codecs.BOM_UTF8).decode("latin-1")
 
 

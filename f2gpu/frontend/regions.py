@@ -30,5 +30,7 @@ def region_name(project: Project, first: SourceStatement) -> str:
     if first not in project.region_names:
         stem = re.sub(r"[^a-z0-9]+", "_", f"{first.scope.key}_{first.span.line}")
         names = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
-        project.region_names[first] = next(name for name in names if name not in project.sites)
+        name = next(name for name in names if name not in project.taken_names)
+        project.region_names[first] = name
+        project.taken_names.add(name)
     return project.region_names[first]

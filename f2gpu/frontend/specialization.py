@@ -9,14 +9,14 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import islice, product
 from typing import TYPE_CHECKING
 
 from f2gpu.frontend import syntax
 from f2gpu.frontend.arguments import Actual, arrange
 from f2gpu.frontend.scopes import Scope, SourceFile
-from f2gpu.frontend.signatures import Signature
+from f2gpu.frontend.signatures import Signature, signature_of
 from f2gpu.frontend.splitting import restated
-from f2gpu.frontend.statement import Kind
 from f2gpu.frontend.structure import build_structure
 from f2gpu.ir.types import Derived
 from f2gpu.ir.variables import Var
@@ -24,6 +24,8 @@ from f2gpu.ir.variables import Var
 if TYPE_CHECKING:
     from f2gpu.frontend.context import Context
     from f2gpu.frontend.project import Project
+
+_MOST_COPIES = 16
 
 Fixed = Mapping[str, Derived | Scope]  # for a dummy's name, its type or the procedure that it is
 
@@ -86,7 +88,7 @@ class Specializations:
         self._origins: dict[Scope, tuple[Scope, Fixed]] = {}
 
     def can_copy(self, procedure: Scope) -> bool:
-        """A copy would have saved variables and regions of its own."""
+        """A copy would have saved variables of its own."""
         if procedure.is_interface_body or procedure.is_separate:
             return False
         for unit in procedure.units():
@@ -96,13 +98,7 @@ class Specializations:
             for one in table.declarations.values():
                 if "save" in one.attributes or (one.initial and "parameter" not in one.attributes):
                     return False
-        return not any(
-            line.kind is Kind.DO_CONCURRENT
-            or (
-                line.is_directive and not re.match("routine|declare|loop|atomic", line.text.lower())
-            )
-            for line in procedure.statements
-        )
+        return True
 
     def depends_on_type(self, procedure: Scope, dummy: Var) -> bool:
         """Whether it does more with a CLASS dummy than use its components."""
@@ -120,6 +116,21 @@ class Specializations:
             for text in texts
             for component in mention.findall(text)
         )
+
+    def for_each_type(self, procedure: Scope, types: Sequence[Derived]) -> list[Scope]:
+        """A copy for each way to choose, among `types`, the dynamic types that it depends on."""
+        dummies = signature_of(self._project, procedure).dummies
+        choices = {
+            dummy.name: [
+                one for one in types if self._project.entities.types.extends(one, dummy.type)
+            ]
+            for dummy in dummies
+            if self.depends_on_type(procedure, dummy)
+        }
+        if not choices or not self.can_copy(procedure):
+            return []
+        combinations = islice(product(*choices.values()), _MOST_COPIES)
+        return [self.copy(procedure, dict(zip(choices, one, strict=True))) for one in combinations]
 
     def copy(self, procedure: Scope, fixed: Fixed) -> Scope:
         original, earlier = self._origins.get(procedure, (procedure, {}))

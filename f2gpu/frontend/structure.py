@@ -179,6 +179,8 @@ class _Builder:
         kind = statement.kind
         if kind is Kind.END:
             self._end(statement)
+        elif kind is Kind.PROGRAM:
+            raise self._mismatch(statement)
         elif kind in _SPECIFICATIONS:
             self._scope.specification.append(statement)
         elif kind in (Kind.TYPE, Kind.INTERFACE):

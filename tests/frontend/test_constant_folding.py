@@ -28,6 +28,8 @@ real(dp), parameter :: pi = 4*atan(1.0_dp), third = 1.0/3
 character(*), parameter :: word = 'Don''t' // " stop!"
 character(3), parameter :: short = word, names(2) = [character(3) :: 'a', 'bcde']
 type(mass), parameter :: heavy = mass(at=[2, 4], weight=9), two(2) = [heavy, mass(point(), 1)]
+integer, parameter :: own(2, 2) = reshape([(i, i = 1, size(own))], shape(own))
+real(dp), parameter :: least = epsilon(least)
 real :: field(-2:3, 4)
 """
 
@@ -47,7 +49,7 @@ ieor(5, z'ff') ; int(z'7f', 1) ; real(z'3f800000') ; transfer(1.0, 1) ; popcnt(-
 1.eq.1.and.2.lt.1 ; .true..xor..false..and..false. ; .not.1>2 ; 'a' == 'a  ' ; llt('a', 'b')
 word ; short ; names ; word(2:4) ; len(word) ; len_trim(names(1)) ; index(word, 'st') ; iachar('A')
 trim(adjustl('  x ')) // achar(66) ; repeat('ab', 2) ; merge(1, 2, blue == 6)
-red ; c_long ; real32
+own ; least ; red ; c_long ; real32
 table ; table(5:1:-2) ; table([1, 3]) ; grid ; grid(2, :) ; transpose(grid) ; same + table(:2)
 sum(table) ; product(same) ; maxval(grid) ; count(table > 4) ; dot_product(same, table(3:))
 sum(grid, 1) ; sum(grid, 2, grid > 1) ; minval(table, table > 4) ; count(grid > 4, 2)

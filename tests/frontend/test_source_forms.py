@@ -68,6 +68,7 @@ def error_of(source, name="main.f90", **options):
     "saved",
     [
         pytest.param(CLEAN.replace("\n", "\r\n").encode(), id="crlf"),
+        pytest.param(CLEAN.replace("\n", "\r").encode(), id="cr"),
         pytest.param(codecs.BOM_UTF8 + CLEAN.encode(), id="bom"),
         pytest.param(CLEAN.encode("utf-16"), id="utf-16"),
         pytest.param(CLEAN.replace("p\n", "p ! caf\xe9 \x85 x\n").encode("latin-1"), id="latin-1"),
