@@ -99,12 +99,13 @@ int Session::device_number() {
   return chosen >= 0 ? chosen : default_device();
 }
 
-int Session::checked_number(long long number) {
-  return number < 0 ? default_device() : checked_device(number);
+// Programs ask for their rank on the node, which may have fewer devices than ranks.
+int Session::usable_number(long long number) {
+  return number < 0 ? default_device() : number % maximum(device::count(), 1);
 }
 
 void Session::set_device_number(long long number) {
-  chosen_by_thread = checked_number(number);
+  chosen_by_thread = usable_number(number);
   __atomic_store_n(&devices().chosen, chosen_by_thread, __ATOMIC_RELAXED);
 }
 

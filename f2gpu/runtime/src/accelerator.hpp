@@ -64,7 +64,7 @@ class Session {
   // Whether any device has been used. Until then there is nothing to keep coherent.
   static bool started();
   static int device_number();
-  static int checked_number(long long number);
+  static int usable_number(long long number);
   static void set_device_number(long long number);
 
  private:

@@ -198,10 +198,7 @@ void f2gpu_async(const Descriptor* queue) {
 }
 
 void f2gpu_on_device(int number) {
-  if (settings().shares_memory) return;
-  Directive& directive = open_directives().back();
-  const Working working(directive.counters);
-  directive.device = Session::checked_number(number);
+  if (!settings().shares_memory) open_directives().back().device = Session::usable_number(number);
 }
 
 void f2gpu_wait(const Descriptor* number) {
