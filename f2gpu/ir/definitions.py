@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from f2gpu.ir import build
 from f2gpu.ir.aliasing import path_of
-from f2gpu.ir.effects import Access, Effects, axes_of
+from f2gpu.ir.effects import Access, Effects, axes_of, callees_of
 from f2gpu.ir.expressions import (
     ComplexPart,
     Expr,
@@ -34,11 +34,19 @@ from f2gpu.ir.statements import (
     Stop,
     While,
 )
-from f2gpu.ir.traverse import bodies_of, statements_in
+from f2gpu.ir.traverse import bodies_of, statements_in, variables_in
 from f2gpu.ir.variables import Var
 
+
+@dataclass(frozen=True)
+class _Provided:
+    """As a piece's only step: all of the variable, provided that a condition held."""
+
+    condition: Expr
+
+
 Range = tuple[Polynomial, Polynomial]
-Piece = tuple[str | Range, ...]  # a path into the variable; () is all of it
+Piece = tuple[str | Range | _Provided, ...]  # a path into the variable; () is all of it
 State = frozenset[Piece] | None  # what is certainly written; None where nothing can arrive
 Assumptions = Mapping[Expr | Axis, bool]  # a condition's value, or whether a range has any trips
 
@@ -102,16 +110,18 @@ def _piece(designator: Expr) -> tuple[Piece, bool]:
 
 
 def _holds(outer: Piece, inner: Piece) -> bool:
-    def step_holds(one: str | Range, other: str | Range) -> bool:
-        if isinstance(one, str) or isinstance(other, str):
+    def step_holds(one: object, other: object) -> bool:
+        if not isinstance(one, tuple) or not isinstance(other, tuple):
             return one == other
-        return (other[0] - one[0]).at_least(0) and (one[1] - other[1]).at_least(0)
+        return bool((other[0] - one[0]).at_least(0) and (one[1] - other[1]).at_least(0))
 
     return len(outer) <= len(inner) and all(map(step_holds, outer, inner))
 
 
 def _variables(piece: Piece) -> set[Var]:
-    return {v for step in piece if not isinstance(step, str) for end in step for v in end.variables}
+    if piece and isinstance(piece[0], _Provided):
+        return set(variables_in(piece[0].condition))
+    return {v for step in piece if isinstance(step, tuple) for end in step for v in end.variables}
 
 
 def _sweep(piece: Piece, axis: Axis, exactly: bool) -> Piece | None:
@@ -124,7 +134,8 @@ def _sweep(piece: Piece, axis: Axis, exactly: bool) -> Piece | None:
     steps = list(piece)
     for position in moving:
         old = steps[position]
-        assert not isinstance(old, str)
+        if not isinstance(old, tuple):
+            return None
         low, high = old[0].split(axis.index), old[1].split(axis.index)
         if low is None or high is None or low[0] != high[0] or low[0].constant not in (1, -1):
             return None
@@ -161,9 +172,9 @@ def _join_neighbours(piece: Piece, other: Piece) -> Piece | None:
         return None
     position = differing[0]
     for low, high in ((piece[position], other[position]), (other[position], piece[position])):
-        if isinstance(low, str) or isinstance(high, str) or (high[0] - low[1]).constant != 1:
+        if not isinstance(low, tuple) or not isinstance(high, tuple):
             continue
-        if (low[1] - low[0]).at_least(0):
+        if (high[0] - low[1]).constant == 1 and (low[1] - low[0]).at_least(0):
             return (*piece[:position], (low[0], high[1]), *piece[position + 1 :])
     return None
 
@@ -222,10 +233,8 @@ class _Tracer:
 
     def _statement(self, statement: Statement, state: frozenset[Piece]) -> State:
         match statement:
-            case If(condition, then, otherwise):
-                taken = self.assumptions.get(condition)
-                sides = (then, otherwise) if taken is None else (then if taken else otherwise,)
-                return _meet([self.through(side, state) for side in sides])
+            case If():
+                return self._branch(statement, state)
             case Do() | While() | ParallelLoop():
                 return self._loop(statement, state)
             case Block(label, body):
@@ -241,6 +250,22 @@ class _Tracer:
             case Declare(var) if var is self.var and self.forget_after is not None:
                 return _ALL
         return _meet([state, *(self.through(inner, state) for inner in bodies_of(statement))])
+
+    def _branch(self, branch: If, state: frozenset[Piece]) -> State:
+        condition = branch.condition
+        sides = [(condition, branch.then), (build.negation(condition), branch.otherwise)]
+        if self.assumptions and (taken := self.assumptions.get(condition)) is not None:
+            return self.through(sides[not taken][1], state)
+        ends: list[State] = []
+        provided: set[Piece] = set()
+        for holds, body in sides:
+            known = len(state) > 0 and (_Provided(holds),) in state
+            ends.append(end := self.through(body, state | {()} if known else state))
+            if end is not None and () in end and () not in state and not callees_of(holds):
+                changed = self.effects.written((branch,)) | {self.var}
+                provided |= set() if changed & variables_in(holds).keys() else {(_Provided(holds),)}
+        joined = _meet(ends)
+        return None if joined is None else joined | provided
 
     def _has_trips(self, axis: Axis) -> bool | None:
         count = build.integer_value(build.trip_count(axis))

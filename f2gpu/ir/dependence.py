@@ -9,7 +9,18 @@ from itertools import permutations
 from f2gpu.ir import build
 from f2gpu.ir.aliasing import path_of
 from f2gpu.ir.effects import Access
-from f2gpu.ir.expressions import Binary, Expr, Index, Intrinsic, Member, Op, Ref, Triplet, Unary
+from f2gpu.ir.expressions import (
+    Binary,
+    Expr,
+    Index,
+    Intrinsic,
+    Member,
+    Op,
+    Ref,
+    Substring,
+    Triplet,
+    Unary,
+)
 from f2gpu.ir.iteration import Iteration, values_used
 from f2gpu.ir.polynomial import Polynomial, polynomial
 from f2gpu.ir.statements import Axis
@@ -96,6 +107,8 @@ def _steps(iteration: Iteration, access: Access) -> tuple[Step, ...]:
                 None if last or isinstance(item, Triplet) or item.rank else iteration.form(item)
                 for item in part.subscripts
             ]
+        elif isinstance(part, Substring):
+            steps.append(iteration.form(part.start) if part.start == part.stop else None)
     return tuple(steps)
 
 
@@ -134,15 +147,52 @@ class _Pair:
             return True
         used = [index for index in self.axes if index in first.variables | second.variables]
         inner = self._inner_indices(first, self.one) | self._inner_indices(second, self.other)
-        if not used:
+        sliding = (a for a in (*self.one.loops, *self.other.loops) if a.index in inner)
+        if not used and all(map(self.iteration.is_invariant, sliding)):
             self.understood &= first == second or (bool(inner) and self._same_inner(first, second))
             return False
         if len(used) == 1 and not inner:
             return self._single_index(self.axes[used[0]], first, second)
         if first == second and self.one.loops == self.other.loops and self._one_to_one(first):
             return any(self._set_distance(index, 0) for index in used)
-        self.understood = False
+        unit_steps = all(build.integer_value(axis.step) in (1, -1) for axis in self.axes.values())
+        self.understood &= unit_steps and self._windows_slide(first, second)
         return False
+
+    def _windows_slide(self, first: Polynomial, second: Polynomial) -> bool:
+        """For `a(i+k)` against itself or `a(i)`: a step in one index undoes a step in another."""
+        rests = []
+        ranges = (
+            axis
+            for axis in (*self.one.loops, *self.other.loops)
+            if axis.index in first.variables | second.variables
+        )
+        if not all(self._has_fixed_length(axis) for axis in ranges):
+            return False
+        for form, reference in ((first, self.one), (second, self.other)):
+            others = [step for step in reference.steps if step is not form]
+            for axis in (*self.axes.values(), *reference.loops):
+                linear = form.split(axis.index)
+                if linear is None or not linear[0].terms:
+                    continue
+                unit = linear[0].constant in (1, -1) and build.integer_value(axis.step) in (1, -1)
+                elsewhere = any(
+                    step is None or (isinstance(step, Polynomial) and axis.index in step.variables)
+                    for step in others
+                )
+                if not unit or elsewhere:
+                    return False
+                form = linear[1]
+            rests.append(form)
+        return (rests[0] - rests[1]).constant is not None
+
+    def _has_fixed_length(self, axis: Axis) -> bool:
+        """Whether an inner range is the same in every iteration, or slides along with an index."""
+        start, stop = self.iteration.form(axis.start), self.iteration.form(axis.stop)
+        slopes = [start.split(index) for index in self.axes]
+        slides = all(linear and linear[0].constant in (0, 1) for linear in slopes)
+        atoms = (start.atoms - set(map(Ref, self.axes))) | (stop - start).atoms
+        return slides and all(map(self.iteration.is_invariant, atoms))
 
     def _inner_indices(self, form: Polynomial, reference: _Reference) -> set[Var]:
         return form.variables & {axis.index for axis in reference.loops}

@@ -66,10 +66,18 @@ class Access:
     steering: tuple[Expr, ...] = ()  # what chooses the elements that a callee writes
     guards: tuple[Expr, ...] = ()  # the conditions under which it happens
     loops: tuple[Axis, ...] = ()  # the loops around it, outermost first
+    callee: Use | None = None  # what is done to it, if a call makes the access
 
     @property
     def atomic(self) -> bool:
+        if self.callee is not None:
+            return self.callee.atomic
         return isinstance(self.statement, Atomic) and self.statement.target == self.designator
+
+    @property
+    def reads_old_value(self) -> bool:
+        """Whether it is a read, and not one that a callee makes only after it has written."""
+        return not self.write and (self.callee is None or self.callee.reads_first)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +87,9 @@ class Use:
     read: bool
     written: bool
     steering: frozenset[Var] = frozenset()
+    reads_first: bool = True
+    always_writes: bool = False  # some write is under no condition
+    atomic: bool = False
 
 
 def axes_of(statement: Statement) -> tuple[Axis, ...]:
@@ -161,9 +172,9 @@ class Effects:
         found: list[Access] = []
         for statement in body:
             own = self.own_accesses(statement)
-            found += (
-                [replace(a, guards=guards, loops=loops) for a in own] if guards or loops else own
-            )
+            if guards or loops:
+                own = [replace(a, guards=guards + a.guards, loops=loops) for a in own]
+            found += own
             if isinstance(statement, If):
                 condition = statement.condition
                 found += self.accesses(statement.then, (*guards, condition), loops)
@@ -278,9 +289,12 @@ class Effects:
         yield from self._in_subscripts(actual, statement)
         exact = actual.rank == 0 and not overruns
         if use.read and not defines:
-            yield Access(var, actual, False, statement, exact, overruns)
+            yield Access(var, actual, False, statement, exact, overruns, callee=use)
         if use.written:
-            yield Access(var, actual, True, statement, exact, overruns, defines, steering)
+            guards = () if defines or (use.always_writes and not exact) else (SOMETIMES,)
+            yield Access(
+                var, actual, True, statement, exact, overruns, defines, steering, guards, callee=use
+            )
 
     def uses(self, key: str) -> dict[Var, Use]:
         """What a procedure does with its dummies and with outer variables."""
@@ -315,12 +329,15 @@ class Effects:
         for access in accesses:
             if access.var in own or access.var.storage is Storage.CONSTANT:
                 continue
-            before = uses.get(access.var, Use(False, False))
+            before = uses.get(access.var, Use(False, False, reads_first=access.reads_old_value))
             steering = flow.sources(access) - own if access.write else set()
             uses[access.var] = Use(
                 before.read or not access.write,
                 before.written or access.write,
                 before.steering | steering,
+                before.reads_first,
+                before.always_writes or (access.write and not access.guards),
+                before.atomic or (access.write and access.atomic),
             )
         return uses
 

@@ -53,6 +53,7 @@ class LiveIn(Node):
     # For each dimension, bounds on the subscripts used, or None. They may exceed the array's own,
     # or be empty. They are launcher expressions over the live-ins.
     footprint: tuple[Bounds | None, ...] = ()
+    reached: bool = False  # unless it is empty, both ends of the footprint are surely used
     overwritten: bool = False  # never read, and each element of the footprint is written
 
 

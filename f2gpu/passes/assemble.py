@@ -19,7 +19,7 @@ from f2gpu.ir.traverse import (
 )
 from f2gpu.ir.types import Character
 from f2gpu.ir.variables import Form, Intent, Storage, Var
-from f2gpu.passes.footprints import footprint, is_overwritten
+from f2gpu.passes.footprints import fills_a_box, footprint, is_overwritten
 from f2gpu.passes.launcher_values import launcher_knows
 from f2gpu.passes.plan import Plan
 
@@ -111,7 +111,11 @@ def _live_in(var: Var, accesses: list[Access], intervals: Intervals, plan: Plan)
     touched = footprint(accesses, intervals)
     overwritten = None not in touched and is_overwritten(accesses, intervals)
     return replace(
-        live_in, footprint=touched, overwritten=overwritten, read=live_in.read and not overwritten
+        live_in,
+        footprint=touched,
+        reached=None not in touched and all(fills_a_box(a, intervals) for a in accesses),
+        overwritten=overwritten,
+        read=live_in.read and not overwritten,
     )
 
 

@@ -37,31 +37,36 @@ def _reach(access: Access, dimension: int, intervals: Intervals) -> Interval:
 def is_overwritten(accesses: list[Access], known: Intervals) -> bool:
     """Whether one loop stores to every element of the footprint before anything reads it."""
     first = accesses[0]
-    target = first.designator
-    if not first.write or first.guards or not isinstance(first.statement, Assign):
+    if not first.write or not isinstance(first.statement, Assign):
         return False
-    if any(access.designator != target for access in accesses):
+    if any((a.designator, a.loops) != (first.designator, first.loops) for a in accesses):
         return False
-    if target == Ref(first.var):
-        return first.var.rank == 0 and not first.loops
-    if not isinstance(target, Index) or target.base != Ref(first.var):
+    return fills_a_box(first, known)
+
+
+def fills_a_box(access: Access, known: Intervals) -> bool:
+    """Whether an access surely touches each element between its bounds, once."""
+    target, loops = access.designator, access.loops
+    if access.guards or not access.exact:
         return False
-    if any(access.loops != first.loops for access in accesses):
+    if target == Ref(access.var):
+        return access.var.rank == 0 and not loops
+    if not isinstance(target, Index) or target.base != Ref(access.var):
         return False
-    if not all(known.is_known(axis.start) and known.is_known(axis.stop) for axis in first.loops):
+    if not all(known.is_known(axis.start) and known.is_known(axis.stop) for axis in loops):
         return False
-    unused = {axis.index: axis for axis in first.loops}
+    unused = {axis.index: axis for axis in loops}
     for subscript in target.subscripts:
-        assert not isinstance(subscript, Triplet)
+        if isinstance(subscript, Triplet):
+            return False
         form = polynomial(subscript)
-        for index in form.variables & unused.keys():
-            linear, axis = form.split(index), unused.pop(index)
-            if linear is None or linear[0].constant not in (1, -1):
-                return False
-            if build.integer_value(axis.step) not in (1, -1):
+        moving = [index for index in unused if index in form.variables]
+        if moving:
+            linear, axis = form.split(moving[0]), unused.pop(moving[0])
+            unit_step = build.integer_value(axis.step) in (1, -1)
+            if linear is None or linear[0].constant not in (1, -1) or not unit_step:
                 return False
             form = linear[1]
-            break
         if not all(map(known.is_known, form.atoms)):
             return False
     return not unused

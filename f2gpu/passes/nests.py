@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from f2gpu.ir import build
 from f2gpu.ir.definitions import trace
 from f2gpu.ir.effects import Effects, callees_of, jumps_out
 from f2gpu.ir.iteration import Iteration
+from f2gpu.ir.polynomial import polynomial
 from f2gpu.ir.statements import Declare, Do, Exit, Level, Origin, ParallelLoop, Statement
 from f2gpu.ir.traverse import find, rename
 from f2gpu.ir.variables import Var
@@ -39,8 +39,8 @@ def as_candidate(statement: Statement, effects: Effects) -> ParallelLoop | None:
 
 
 def is_short(loop: ParallelLoop) -> bool:
-    counts = [build.integer_value(build.trip_count(axis)) for axis in loop.axes]
-    return all(count is not None and count < SHORT_LOOP for count in counts)
+    widths = ((polynomial(axis.stop) - polynomial(axis.start)).constant for axis in loop.axes)
+    return all(width is not None and abs(width) + 1 < SHORT_LOOP for width in widths)
 
 
 def nests_from(loop: ParallelLoop, effects: Effects, keep_levels: bool) -> list[Nest]:

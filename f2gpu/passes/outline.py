@@ -18,6 +18,7 @@ from f2gpu.ir.effects import callees_of, free_variables, jumps_out, mentioned_in
 from f2gpu.ir.expressions import (
     INQUIRIES,
     Call,
+    Const,
     Expr,
     Index,
     Intrinsic,
@@ -53,6 +54,8 @@ from f2gpu.ir.variables import Storage, Var
 from f2gpu.passes.edits import parallel_loops, temporary
 from f2gpu.passes.launcher_values import inquired_array, is_launcher_operation
 from f2gpu.passes.plan import Plan, Sizes, Source
+
+_MOST_STARTED = 16  # reductions; with very many, some are atomic and need their start beforehand
 
 
 def outline(plan: Plan) -> Plan:
@@ -92,7 +95,9 @@ def _keep_dead_scalars_inside(plan: Plan) -> Body:
     for var in outer:
         if var.rank or var not in written or var in plan.live_out or var.may_be_absent:
             continue
-        if isinstance(var.type, Scalar) and not _aliases_any(var, outer):
+        if isinstance(var.type, Scalar) and (
+            var in plan.host_values or not _aliases_any(var, outer)
+        ):
             own = Var(var.name, var.type, span=var.span)
             exposed = trace(var, body, plan.effects).exposed
             start = (Assign(Ref(own), Ref(var), span=span),) if exposed else ()
@@ -225,8 +230,15 @@ class _Outliner:
                 continue
             if parallel_loops((statement,)):
                 kept = [item for item in run if isinstance(item, Declare)]
+                starts: Body = ()
+                while (
+                    run
+                    and isinstance(statement, ParallelLoop)
+                    and starts_reduction(run[-1], statement)
+                ):
+                    starts = (run.pop(), *starts)
                 flush()
-                launcher += self._parallel(statement)
+                launcher += self._parallel(statement, starts)
                 run += kept
                 continue
             self.changed |= self.plan.effects.written(tuple(run))
@@ -258,13 +270,13 @@ class _Outliner:
                 return replace(statement, value=value)
         return None
 
-    def _parallel(self, statement: Statement) -> Body:
+    def _parallel(self, statement: Statement, starts: Body) -> Body:
         if isinstance(statement, ParallelLoop):
             axes = tuple(
                 map_children(axis, lambda bound: self.evaluate(bound) or bound)
                 for axis in statement.axes
             )
-            return self._launch((replace(statement, axes=axes),))
+            return self._launch((*starts, replace(statement, axes=axes)))
         if isinstance(statement, If) and (condition := self.evaluate(statement.condition)):
             then, otherwise = self.split(statement.then), self.split(statement.otherwise)
             return (If(condition, then, otherwise, span=statement.span),)
@@ -288,6 +300,20 @@ class _Outliner:
         first = next(statement for statement in body if not isinstance(statement, Declare))
         span = first.span if first.span.line else self.plan.region.span
         return (Launch(Kernel("", (), body, span=span), span=span),)
+
+
+def starts_reduction(statement: Statement, loop: ParallelLoop) -> bool:
+    """Whether it sets to a constant a scalar that the loop reduces into, and does no more.
+
+    The loop's own kernel can then apply it, which spares a launch.
+    """
+    reduced = {Ref(item.var) for item in loop.reductions if item.var.rank == 0}
+    return (
+        isinstance(statement, Assign)
+        and isinstance(statement.value, Const)
+        and statement.target in reduced - set(find(loop.axes, Ref))
+        and len(reduced) <= _MOST_STARTED
+    )
 
 
 def _outlives_a_kernel(declaration: Declare, body: Body) -> bool:

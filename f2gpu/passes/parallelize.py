@@ -25,6 +25,7 @@ from f2gpu.ir.statements import (
     ReduceOp,
     RegionKind,
     Statement,
+    While,
 )
 from f2gpu.ir.traverse import map_bodies
 from f2gpu.ir.variables import Var
@@ -49,6 +50,7 @@ class _Scope:
     body: Body
     declared: set[Var]
     outermost: bool = False
+    repeated: bool = False  # inside a loop in order, where each launch would be paid many times
     reductions: Mapping[Var, ReduceOp] = field(default_factory=dict)
 
 
@@ -88,6 +90,7 @@ class _Parallelizer:
             index_is_used = self._is_live(statement.axis.index, statement.label, scope)
             loop = None if index_is_used else as_candidate(statement, self.effects)
         if loop is None:
+            scope = replace(scope, repeated=scope.repeated or isinstance(statement, Do | While))
             return (map_bodies(statement, lambda inner: self.body(inner, scope)),)
         setup, loop = self._fix_ranges(loop)
         return setup + self._loop(loop, scope)
@@ -118,7 +121,8 @@ class _Parallelizer:
         return read_after(var, label, scope.body, self.effects, var in self.plan.live_out)
 
     def _loop(self, loop: ParallelLoop, scope: _Scope) -> Body:
-        if loop.origin is Origin.PROVEN and is_short(loop) and not scope.outermost:
+        unpromised = loop.origin in (Origin.PROVEN, Origin.AUTO) and not loop.schedule.levels
+        if unpromised and is_short(loop) and (scope.repeated or not scope.outermost):
             return self.body(do_nest(loop.axes, loop.label, loop.body, loop.span), scope)
         nests = nests_from(loop, self.effects, self.keep_levels)
         deepest = self._judge(nests[-1], scope)
@@ -131,7 +135,7 @@ class _Parallelizer:
                 chosen = verdict
         if chosen.frees_any:
             return self._carry_out(chosen, scope)
-        outermost = loop.axes[-1]
+        outermost, scope = loop.axes[-1], replace(scope, repeated=True)
         self._explain(chosen, [outermost.index])
         if len(loop.axes) == 1:
             return do_nest([outermost], loop.label, self.body(loop.body, scope), loop.span)

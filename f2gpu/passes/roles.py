@@ -92,7 +92,8 @@ def _accumulator(
     if iteration.loop.origin is Origin.INDEPENDENT:
         return None
     found = conflicts(iteration, accesses, accesses)
-    if not found.possible or not any(_chosen_by_data(access, iteration) for access in accesses):
+    by_data = bool(found.possible) and any(_chosen_by_data(a, iteration) for a in accesses)
+    if not by_data and found.certain.keys() != iteration.indices:
         return None
     small = (
         constant_size(var.dims) or _LARGEST_IMPLIED_REDUCTION + 1
@@ -127,7 +128,8 @@ def _is_scratch(var: Var, iteration: Iteration, flow: Flow, moving: list[Access]
         return all(flow.covers(access) for access in moving)
     reads = [access for access in accesses if not access.write]
     walks_it = any(_follows_an_index(read, iteration) for read in flow.exposed)
-    return bool(reads) and not walks_it and all(flow.covers(access) for access in moving)
+    reused = bool(reads) or flow.wholly_defined
+    return reused and not walks_it and all(flow.covers(access) for access in moving)
 
 
 def _follows_an_index(access: Access, iteration: Iteration) -> bool:
@@ -227,7 +229,7 @@ def _surely_carried(var: Var, iteration: Iteration, flow: Flow) -> bool:
     accesses = iteration.by_variable[var]
     writes = [access for access in accesses if access.write]
     if var.rank:
-        return accesses[0].exact and not accesses[0].write
+        return accesses[0].reads_old_value
     if any(var in iteration.effects.written((read.statement,)) for read in flow.exposed):
         return True
     if any(iteration.always_happens(write) and not write.loops for write in writes):

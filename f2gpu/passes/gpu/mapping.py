@@ -53,6 +53,7 @@ from f2gpu.passes.gpu.threads import (
 )
 from f2gpu.passes.gpu.vectors import vectors_for
 from f2gpu.passes.launcher_values import launcher_knows
+from f2gpu.passes.outline import starts_reduction
 from f2gpu.passes.plan import Plan
 
 _ONE = build.integer(1)
@@ -75,8 +76,8 @@ def map_to_threads(plan: Plan) -> Plan:
 
 
 def _map_launch(kernel: Kernel, plan: Plan) -> Body:
-    loop = kernel.body[0]
-    if len(kernel.body) > 1 or not isinstance(loop, ParallelLoop):
+    *starts, loop = kernel.body
+    if not isinstance(loop, ParallelLoop) or not all(starts_reduction(s, loop) for s in starts):
         return (_Mapper(kernel, plan).one_block(),)
     if "staging" not in plan.disabled:
         loop, staged = stage(loop, plan.effects)
@@ -199,7 +200,7 @@ class _Mapper:
         return self._launch(lowering.once(body), body, _UNIT, block, threads, lowering.shared)
 
     def _reductions(self, loop: ParallelLoop) -> GridReductions:
-        lowered = lower_reductions(loop, self.effects)
+        lowered = lower_reductions(loop, self.kernel.body[:-1], self.effects)
         if lowered.finish:
             self.limits.append(build.integer(MOST_BLOCKS))
         return lowered

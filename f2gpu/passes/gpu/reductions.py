@@ -54,7 +54,8 @@ class GridReductions:
     finish: Body
 
 
-def lower_reductions(loop: ParallelLoop, effects: Effects) -> GridReductions:
+def lower_reductions(loop: ParallelLoop, starts: Body, effects: Effects) -> GridReductions:
+    """`starts` assign constants to some of the scalars that are reduced."""
     span = loop.span
     start: Body = ()
     finish: Body = ()
@@ -85,7 +86,7 @@ def lower_reductions(loop: ParallelLoop, effects: Effects) -> GridReductions:
             slots += size or 0
         else:
             finish += in_order(_merge(reduction, part, span))
-    return GridReductions(loop, start, finish + _in_fixed_order(ordered, span))
+    return GridReductions(loop, start, finish + _in_fixed_order(ordered, starts, span))
 
 
 def _fill(part: Var, reduction: Reduction, span: Span) -> Body:
@@ -150,11 +151,11 @@ def _through_shared_copy(
     return replace(loop, body=rewrite_statements(loop.body, redirect)), before, after
 
 
-def _in_fixed_order(parts: list[tuple[Reduction, Var]], span: Span) -> Body:
+def _in_fixed_order(parts: list[tuple[Reduction, Var]], starts: Body, span: Span) -> Body:
     if not parts:
         return ()
     store: Body = ()
-    gather: Body = ()
+    gather = when(BLOCK.is_leader, starts, span)
     first_slot = 0
     for reduction, part in parts:
         stores, gathers = _slot_statements(reduction, part, first_slot, span)
