@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from f2gpu.frontend.liveness import names_read_by_host, variables_of
+from f2gpu.frontend.liveness import names_read_by_host
 from f2gpu.frontend.lowering import Lowerer, as_remark
 from f2gpu.frontend.names import Symbol
 from f2gpu.frontend.procedures import Procedures
@@ -65,7 +65,7 @@ def _relate(project: Project, unit: Scope, sites: list[RegionSite]) -> None:
         )
         unused = frozenset(
             var
-            for var in variables_of(site.region)
+            for var in site.variables
             if var.name not in read and _is_plain_local(project, unit, var)
         )
         name = before.region.name if before and follows else ""

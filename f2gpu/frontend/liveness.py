@@ -10,17 +10,10 @@ from f2gpu.frontend.names import Names
 from f2gpu.frontend.regions import RegionSite
 from f2gpu.frontend.scopes import Construct, Item, Scope, first_statement, statements_of
 from f2gpu.frontend.statement import Kind, SourceStatement
-from f2gpu.ir.statements import Axis, Region
-from f2gpu.ir.traverse import find, variables_in
 from f2gpu.ir.types import Scalar
-from f2gpu.ir.variables import Var
 
 _ALIASING = frozenset({Kind.ASSOCIATE, Kind.SELECT_TYPE, Kind.SELECT_RANK, Kind.ENTRY})
 _ALWAYS_READ = frozenset({Kind.NAMELIST, Kind.STATEMENT_FUNCTION, Kind.EQUIVALENCE})
-
-
-def variables_of(region: Region) -> list[Var]:
-    return [*variables_in(region), *(axis.index for axis in find(region, Axis))]
 
 
 def names_read_by_host(names: Names, unit: Scope, sites: Sequence[RegionSite]) -> set[str]:
@@ -65,13 +58,12 @@ class _Flow:
         self.read: set[str] = set()
         self._sites = {site.first: site for site in sites}
         self._names = {
-            site.first: {var.name for var in variables_of(site.region) if var.owner}
-            for site in sites
+            site.first: {var.name for var in site.variables if var.owner} for site in sites
         }
         self._composite = {
             var.name
             for site in sites
-            for var in variables_of(site.region)
+            for var in site.variables
             if var.rank or not isinstance(var.type, Scalar)
         }
         self._all = set().union(*self._names.values())

@@ -13,6 +13,7 @@ from f2gpu.frontend.locals import declare_locals
 from f2gpu.frontend.lowering import Lowerer, as_remark
 from f2gpu.frontend.scopes import MODULES, Scope, ScopeKind
 from f2gpu.frontend.signatures import Signature, signature_of
+from f2gpu.frontend.tables import with_constant_tables
 from f2gpu.ir.diagnostics import SourceError, Unsupported
 from f2gpu.ir.expressions import Ref
 from f2gpu.ir.node import Span
@@ -87,6 +88,11 @@ def _procedure(project: Project, unit: Scope) -> Procedure:
             )
             raise Unsupported("unsupported-feature", jump.span, text)
         body = declare_locals(here, body)
+        table = project.names.table(unit)
+        if not unit.contains and not any(
+            one.statement_function for one in table.declarations.values()
+        ):
+            body = with_constant_tables(body, unit.key)
     except (Unsupported, SourceError) as reason:
         names = frozenset(name for line in unit.statements for name in line.names())
         body = (Opaque(as_remark(reason), names, span=here.span),)

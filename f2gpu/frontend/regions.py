@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING
 
 from f2gpu.frontend.scopes import Item
 from f2gpu.frontend.statement import SourceStatement
-from f2gpu.ir.statements import Region
+from f2gpu.ir.expressions import Ref
+from f2gpu.ir.statements import Axis, Region
+from f2gpu.ir.traverse import walk
+from f2gpu.ir.variables import Var
 
 if TYPE_CHECKING:
     from f2gpu.frontend.project import Project
@@ -23,6 +27,14 @@ class RegionSite:
     last: SourceStatement
     items: tuple[Item, ...]  # directive lines included
     region: Region
+
+    @cached_property
+    def variables(self) -> list[Var]:
+        """All that it refers to or loops over."""
+        parts = (part for part in walk(self.region) if isinstance(part, Ref | Axis))
+        return list(
+            dict.fromkeys(part.var if isinstance(part, Ref) else part.index for part in parts)
+        )
 
 
 def region_name(project: Project, first: SourceStatement) -> str:

@@ -2,6 +2,9 @@
 
 import random
 
+from f2gpu.ir.traverse import variables_in
+from tests.frontend.helpers import lower
+
 MODERN = """
 module shapes
   implicit none
@@ -257,6 +260,24 @@ def test_types_generics_and_procedure_arguments(fortran, target):
 
 def test_legacy_fortran(fortran, target):
     fortran.check({"old.f": LEGACY}, target, flags=["-std=legacy"])
+
+
+def test_saved_table_of_a_routine_is_a_constant_unless_it_changes():
+    text = """
+        real function weight(k)
+          real :: table(3), calls = 0, given = 1
+          data table /1, 2*4/
+          calls = calls + 1
+          call change(given)
+          weight = table(k)*calls*given
+        end function
+        subroutine change(x)
+          x = 2
+        end subroutine
+    """
+    body = lower(text).procedures["weight"].body
+    storage = {var.name: var.storage for var in variables_in(body)}
+    assert [storage[name] for name in ("table", "calls", "given")] == ["constant", "saved", "saved"]
 
 
 def random_jumps(rng, name):
