@@ -162,7 +162,7 @@ class _LauncherWriter:
             "overwrites": live_in.overwritten,
             "host_copy": live_in.host_value,
             "declared": whole and whole.declared_on_device and whole.storage in _STATIC,
-            "bounded": live_in.footprint and None not in live_in.footprint,
+            "reached": live_in.reached or live_in.overwritten,
             "needs_presence": live_in.var.rank > 0 and whole in self._must_be_present,
         }
         return _flags(uses)

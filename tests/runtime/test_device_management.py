@@ -106,6 +106,20 @@ contains
     print *, depth(n)
   end subroutine
 
+  subroutine within_sections()
+    integer :: a(n), b(n), i, half
+    a = 1; b = 0
+    !$acc enter data copyin(a(1:50), b(1:50), b(51:n))
+    do half = 0, 1
+      !$acc parallel loop present(b(50*half + 1:50*half + 50))
+      do i = 1, 50
+        if (i < 50) b(50*half + mod(7*i, 50)) = a(i + 1) + half
+      end do
+    end do
+    !$acc exit data delete(a(1:50)) copyout(b(1:50), b(51:n))
+    print *, sum(b)
+  end subroutine
+
   subroutine absent()
     integer :: salt(n), i
     !$acc parallel loop default(present)
@@ -127,6 +141,7 @@ program main
   if (name == 'time_loop') call time_loop()
   if (name == 'partly_in_clause') call partly(.true.)
   if (name == 'partly_in_loop') call partly(.false.)
+  if (name == 'within_sections') call within_sections()
   if (name == 'absent') call absent()
 end program
 """
@@ -210,6 +225,10 @@ def test_missing_data_stops_with_its_name_and_line(program, scenario, statement,
     line = line_of(statement) - (scenario == "partly_in_loop")
     assert (outcome.status, outcome.stdout) == (1, "")
     assert outcome.stderr.startswith(f"main.f90:{line}:1: error: {message}")
+
+
+def test_a_section_is_trusted_where_subscripts_only_might_leave_it(program):
+    assert numbers(program.run("within_sections")) == [49 * 1 + 49 * 2]
 
 
 def test_the_profile_has_a_row_for_each_region(program):

@@ -22,15 +22,19 @@ void set_last_extent(Argument& argument, long long extent) {
   argument.footprint(dim, argument.lbound(dim), argument.lbound(dim) + extent - 1);
 }
 
-// The innermost mapping in `range` that a clause of an open construct names.
+// The mapping in `range` that the innermost construct to name any names. Null if it names two.
 Mapping* named_by_clause(PresentTable& present, Range range) {
   const std::vector<Directive>& stack = open_directives();
-  for (auto directive = stack.rbegin(); directive != stack.rend(); ++directive) {
+  Mapping* named = nullptr;
+  for (auto directive = stack.rbegin(); !named && directive != stack.rend(); ++directive) {
     for (const Directive::Item& item : directive->items) {
-      if (item.section.hull().overlaps(range)) return present.first(item.section.hull());
+      if (!item.section.hull().overlaps(range)) continue;
+      Mapping* const mapping = present.first(item.section.hull());
+      if (named && named != mapping) return nullptr;
+      named = mapping;
     }
   }
-  return nullptr;
+  return named;
 }
 
 }  // namespace
@@ -143,18 +147,15 @@ Placement::Home Placement::choose_home(Item& item) {
   return Home::resident;
 }
 
-// A footprint may be wider than what is really used, so a section that the program chose is
-// trusted if a clause names it for this construct, or if the subscripts are not known at all.
+// Most footprints may be wider than what is really used, so the program's own section is trusted.
 Mapping* Placement::find_mapping(const Item& item) {
   PresentTable& present = accelerator_->present;
   const Range range = item.used.hull();
   Mapping* const first = present.first(range);
   if (first->range.contains(range)) return first;
-  if (!item.has(overwrites)) {
-    Mapping* named = open_compute_construct() ? named_by_clause(present, range) : nullptr;
-    if (named) return named;
-    const bool only_one = !present.first({first->range.end, range.end});
-    if (only_one && !item.has(bounded)) return first;
+  if (!item.has(reached)) {
+    if (!present.first({first->range.end, range.end})) return first;
+    if (Mapping* named = named_by_clause(present, range)) return named;
   }
   fail_partly_present(item.argument->name, range, *first);
 }

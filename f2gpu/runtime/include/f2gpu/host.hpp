@@ -27,7 +27,7 @@ enum Use : unsigned {
   overwrites = 4,      // every element of the footprint
   host_copy = 8,       // a copy that a directive put on the device is ignored
   declared = 16,       // on the device for the whole run, from its first use
-  bounded = 32,        // the footprint is known in every dimension
+  reached = 32,        // both ends of the footprint are surely used
   needs_presence = 64  // DEFAULT(PRESENT) applies to it
 };
 
