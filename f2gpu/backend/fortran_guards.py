@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from f2gpu.backend.fortran_text import only_if, wrapped
 from f2gpu.ir.outline import (
     ALL_DATA,
+    CLOCK,
     LENT_DATA,
     SHARED_DATA,
+    UNNAMED,
     Access,
     Entity,
     Mode,
@@ -51,7 +53,7 @@ def _statements(guard: Guard, names: Namespace) -> list[str]:
             return only_if(condition, guard_statements(accesses, names))
         case IfDeclaredType():
             return _by_type(guard, names)
-    if guard.root in (SHARED_DATA, ALL_DATA, LENT_DATA):
+    if guard.root in UNNAMED:
         return [_sweep(guard.root, guard.mode)]
     return _along(guard.path, names, lambda designator: _tell(guard, designator))
 
@@ -71,6 +73,8 @@ def _by_type(guard: IfDeclaredType, names: Namespace) -> list[str]:
 
 
 def _sweep(extent: Entity, mode: Mode) -> str:
+    if extent is CLOCK:
+        return "call f2gpu_finish()"
     if extent is LENT_DATA:
         return "call f2gpu_write_lent()"
     verb = "read" if mode is Mode.READ else "hand_over"

@@ -46,7 +46,11 @@ def on_host(site: Site, plan: Plan) -> Frame:
         ):
             shadows.add_private(name, entity, var in region.firstprivate)
     guards = guard_statements(plan.on_host.get(site, ()), names)
-    return Frame([*guards, *shadows.opening()], shadows.closing(), keeps_body=True)
+    frame = Frame([*guards, *shadows.opening()], shadows.closing(), keeps_body=True)
+    if site in plan.nesting:
+        frame.before.append("call f2gpu_use_host_copies(1_4)")
+        frame.after.insert(0, "call f2gpu_use_host_copies(-1_4)")
+    return frame
 
 
 def launched(site: Site, launch: list[str], plan: Plan) -> Frame:

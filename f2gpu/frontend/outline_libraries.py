@@ -35,9 +35,13 @@ SUBROUTINES = frozenset(_SUBROUTINES.split())
 LIBRARY = re.compile(r"(?:mpi|acc|omp|ieee|nf90|nf90mpi|nfmpi|nf)_|h5|c_(?:associated|funloc)$")
 # These look at the device's tables, which the runtime keeps right by itself.
 DEVICE_ROUTINE = re.compile(r"acc_(?!memcpy)")
+ONLY_READS_FIRST = re.compile(
+    r"mpi_(?:i?[brs]?send|sendrecv|(?:all)?(?:reduce|gatherv?)|scatterv?|alltoallv?)$"
+)
 # A message's buffer may be used until a later call completes it.
 STARTS_MESSAGE = re.compile(
     r"mpi_(?:i(?!nit|nfo|[brs]?send$)|\w+_init$|win_|r?get$|file_i|get_addr)"
 )
 MOVES_MESSAGES = re.compile(r"mpi_(?:wait|test|start|win_|request_get)")
+READS_CLOCK = re.compile(r"time|clock|seco?nds?$|tick|wall")
 USES_ADDRESSES = re.compile(r"\bmpi_bottom\b")

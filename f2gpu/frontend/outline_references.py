@@ -12,6 +12,7 @@ from f2gpu.frontend.outline_callees import Callees, Target
 from f2gpu.frontend.scopes import MODULES, Scope
 from f2gpu.ir.outline import (
     ALL_DATA,
+    CLOCK,
     LENT_DATA,
     SHARED_DATA,
     Access,
@@ -215,7 +216,7 @@ class Scanner:
         if entity.rank and groups:
             listed, groups = split(groups[0]), groups[1:]
             pattern = "".join(map(self._subscript, listed))
-            if "v" not in pattern and self._is_known(",".join(listed)):
+            if found.is_exact and "v" not in pattern and self._is_known(",".join(listed)):
                 subscripts = tuple(listed)
             found.is_exact &= subscripts is not None or set(pattern) == {"f"}
         if self.read(",".join(groups)) or groups:  # a substring
@@ -260,6 +261,9 @@ class Scanner:
 
     def _procedure(self, name: str, arguments: str, is_call: bool) -> bool:
         targets = self._callees.named(self._scope, name)
+        is_unseen = targets is None or any(one.routine is None for one in targets)
+        if is_unseen and libraries.READS_CLOCK.search(name):
+            self.add_unnamed(Mode.READ, CLOCK)
         if targets is None:
             return self._without_source(name, arguments, is_call)
         if not targets:  # a structure constructor, whose pointers may take addresses
@@ -281,9 +285,11 @@ class Scanner:
         actuals = self._arguments(arguments)
         if name == "move_alloc":
             ordered = sorted(actuals[:2], key=lambda actual: actual[0] == "to")
-            for mode, (_, found) in zip((Mode.MOVE, Mode.FREE), ordered, strict=False):
+            for is_target, (_, found) in enumerate(ordered):
                 if found:
-                    self.end(found.path) if mode is Mode.FREE else self.add(mode, found.path)
+                    self.add(Mode.MOVE, found.path)
+                if found and is_target:
+                    self.end(found.path)
         elif name in ("c_loc", "loc"):
             self._touch_all(Mode.RELEASE, actuals)
         elif name in ("c_f_pointer", "c_f_procpointer"):
@@ -309,6 +315,9 @@ class Scanner:
         if libraries.DEVICE_ROUTINE.match(name):
             self._touch_all(Mode.WRITE, [one for one in actuals if one[1] and not one[1].rank][1:])
             return
+        if libraries.ONLY_READS_FIRST.match(name) and actuals and actuals[0][0] is None:
+            self._touch_all(Mode.READ, actuals[:1])
+            actuals = actuals[1:]
         self._touch_all(Mode.LEND if libraries.STARTS_MESSAGE.match(name) else Mode.WRITE, actuals)
         if libraries.MOVES_MESSAGES.match(name) or libraries.USES_ADDRESSES.search(arguments):
             self.add_unnamed(Mode.WRITE, LENT_DATA)

@@ -106,7 +106,8 @@ class Entity:
 SHARED_DATA = Entity("what other code can reach")  # public and COMMON variables, pointers' targets
 ALL_DATA = Entity("all data")
 LENT_DATA = Entity("the buffers of pending messages")
-UNNAMED = (SHARED_DATA, ALL_DATA, LENT_DATA)
+CLOCK = Entity("the clock")  # whose reader means earlier regions to have finished
+UNNAMED = (SHARED_DATA, ALL_DATA, LENT_DATA, CLOCK)
 
 
 class Mode(IntEnum):

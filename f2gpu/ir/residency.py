@@ -57,6 +57,7 @@ class Plan:
     on_host: dict[HostItem, list[Guard]] = field(default_factory=dict)
     fetched: dict[HostItem, list[Access]] = field(default_factory=dict)  # if it is refused
     sent: dict[HostItem, list[Access]] = field(default_factory=dict)
+    nesting: set[HostItem] = field(default_factory=set)  # sites whose callees may hold regions
     at_end: dict[HostArm, list[Guard]] = field(default_factory=dict)
     framed: set[Routine] = field(default_factory=set)  # these report their entry and exit
     kept: dict[str, frozenset[Var]] = field(default_factory=dict)  # live-ins, by offload

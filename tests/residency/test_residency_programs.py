@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks import transfers
 from f2gpu.toolchain.targets import Target
 from tests.support.output import assert_same_output
 
@@ -376,6 +377,10 @@ def test_only_what_the_host_can_touch_moves(program, which, to_device, to_host):
     stats = program.run(which).stats
     assert 0 < stats["bytes_to_device"] <= to_device
     assert stats["bytes_to_host"] <= to_host
+
+
+def test_the_benchmarks_examples_move_no_more_than_with_directives():
+    assert [row.holds for row in transfers.main([])] == [True, True]
 
 
 def test_residency_can_be_turned_off(program):

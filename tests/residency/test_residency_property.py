@@ -129,6 +129,7 @@ STATEMENTS = [
     "w%q => p",
     "call swap(c, d)",
     "call move_alloc(c, spare); call move_alloc(w%u, c); call move_alloc(spare, w%u)",
+    "call move_alloc(d, spare); print *, spare({k}); call move_alloc(spare, d)",
     "deallocate (d); allocate (d(n), source={k})",
     "copy = w; call device(w%u); call device(copy%f); w = copy",
     "if (mod({x}({k}), 23) == 0) return",

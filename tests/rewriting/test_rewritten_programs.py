@@ -71,6 +71,31 @@ program on_host
 end program
 """
 
+NESTED = """
+program nested
+  implicit none
+  integer :: a(50, 3), j
+  a = 1
+  !$acc data copy(a)
+  call bump(a(:, 1))
+  do concurrent (j = 1:3)
+    a(1, j) = a(1, j) + j
+    call bump(a(:, j))
+    if (j == 1) print *, a(1:2, j)
+  end do
+  !$acc end data
+  print *, sum(a)
+contains
+  pure subroutine bump(x)
+    integer, intent(inout) :: x(:)
+    integer :: i
+    do concurrent (i = 1:size(x))
+      x(i) = 2*x(i) + i
+    end do
+  end subroutine
+end program
+"""
+
 HIDDEN = {
     "tables.f90": """
     module tables
@@ -223,6 +248,10 @@ def test_fixed_form_labels_and_a_callees_common_block(fortran, target):
 
 def test_a_loop_on_the_host_keeps_its_locality_and_sees_mapped_data(fortran, target):
     fortran.check(ON_HOST, target, strict=False)
+
+
+def test_regions_that_a_loop_on_the_host_calls_work_on_its_copy(fortran, target):
+    fortran.check(NESTED, target, strict=False)
 
 
 def test_variables_that_only_a_callee_can_name(fortran, target):

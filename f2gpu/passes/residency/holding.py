@@ -7,6 +7,7 @@ from f2gpu.ir.outline import (
     UNNAMED,
     Access,
     Entity,
+    HostStatement,
     Mode,
     Namespace,
     Outline,
@@ -34,6 +35,13 @@ def subscript_variables(offload: Offload) -> list[Var]:
     return list(dict.fromkeys(ref.var for ref in find((*subscripts, *inner), Ref)))
 
 
+def _handed_on(statement: HostStatement, summaries: Summaries) -> list[Path]:
+    """What a callee may leave on the device, and what MOVE_ALLOC may give such storage."""
+    calls = (call for call in statement.calls if summaries.is_tracked(call.callee))
+    passed = [one.path for call in calls for one in call.arguments or () if one.path]
+    return passed + [access.path for access in statement.accesses if access.mode is Mode.MOVE]
+
+
 class Holding:
     def __init__(
         self, outline: Outline, offloads: dict[str, Offload], summaries: Summaries, keep: bool
@@ -48,11 +56,9 @@ class Holding:
             for item in items_in(routine.body.items):
                 if isinstance(item, Site) and keep and item.region.name in offloads:
                     self._keep(offloads[item.region.name], item.head.names)
-            calls = (call for one in host_statements(routine.body.items) for call in one.calls)
-            for call in calls:
-                if summaries.is_tracked(call.callee):
-                    paths = (one.path for one in call.arguments or () if one.path)
-                    self._held.update(unaliased(path)[0].entity for path in paths)
+            for statement in host_statements(routine.body.items):
+                paths = _handed_on(statement, summaries)
+                self._held.update(unaliased(path)[0].entity for path in paths)
         known = (*self._held, *(one for module in outline.modules for one in module.exported))
         self.has_module_duties = any(one.reach is Reach.PRIVATE for one in known)
 
@@ -74,9 +80,12 @@ class Holding:
         is_foreign = entity.reach is Reach.PRIVATE and entity.owner not in self._modules
         return None if is_foreign and (live_in.written or not entity.is_table) else entity
 
-    def is_passed_on(self, entity: Entity) -> bool:
-        """Whether this file gives it to a region, or to a procedure that leads to one."""
-        return entity in self._held
+    def is_likely(self, guard: Access) -> bool:
+        """Whether it is for an array that this file gives to regions, or could be for one."""
+        path = unaliased(guard.path)
+        if guard.root in UNNAMED or through_pointer(path):
+            return True
+        return path[0].entity in self._held and any(step.entity.rank for step in path)
 
     def needs_guard(self, access: Access) -> bool:
         if not may_be_resident(access.path):

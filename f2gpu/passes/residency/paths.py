@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from f2gpu.ir.outline import (
     ALL_DATA,
+    CLOCK,
     SHARED_DATA,
     UNNAMED,
     Access,
@@ -168,7 +169,7 @@ def simplified(accesses: Iterable[Access]) -> list[Access]:
     found = dict.fromkeys(accesses)
     if (everything := touch(Mode.RELEASE, ALL_DATA)) in found:
         lasting = (Mode.LEND, Mode.FREE, Mode.SHELTER, Mode.FETCH, Mode.SEND)
-        return [everything, *(one for one in found if one.mode in lasting)]
+        return [everything, *(one for one in found if one.mode in lasting or one.root is CLOCK)]
 
     def is_implied(access: Access) -> bool:
         whole = (*access.path[:-1], Step(access.path[-1].entity))

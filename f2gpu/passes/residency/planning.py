@@ -7,6 +7,7 @@ from f2gpu.ir.node import Span
 from f2gpu.ir.offload import Note, Offload, Translation
 from f2gpu.ir.outline import (
     ALL_DATA,
+    CLOCK,
     SHARED_DATA,
     UNNAMED,
     Access,
@@ -35,7 +36,13 @@ from f2gpu.passes.residency.paths import (
     weakened,
     without_subscripts,
 )
-from f2gpu.passes.residency.summaries import Summaries, bound_arguments, copying, guards_itself
+from f2gpu.passes.residency.summaries import (
+    HostSummaries,
+    Summaries,
+    bound_arguments,
+    copying,
+    guards_itself,
+)
 
 _REPEATED = (Role.LOOP, Role.WHILE, Role.THREADS)
 _WRITES = (Mode.WRITE, Mode.RELEASE, Mode.OVERWRITE, Mode.LEND)
@@ -121,8 +128,12 @@ class _Planner:
                 self._activity[item] = isinstance(item, Site) or self._launches(item)
         return self._activity[item]
 
+    def _calls_tracked(self, items: Sequence[HostItem]) -> bool:
+        calls = (call for statement in host_statements(items) for call in statement.calls)
+        return any(self._summaries.is_tracked(call.callee) for call in calls)
+
     def _launches(self, statement: HostStatement) -> bool:
-        if any(self._summaries.is_tracked(call.callee) for call in statement.calls):
+        if self._calls_tracked([statement]):
             return True
         # An unknown callee may call back into the module, whose regions then keep its variables.
         accesses = self._summaries.of_statement(statement) if self._uses_private else ()
@@ -160,8 +171,7 @@ class _Planner:
         effects = self._summaries.collapse(items)
         for access, cause in effects.accesses.items():
             self._explain(self._guards([access], names), cause)
-        calls = (call for statement in host_statements(items) for call in statement.calls)
-        if any(self._summaries.is_tracked(call.callee) for call in calls):
+        if self._calls_tracked(items):
             # Nothing can be guarded between its launches, so they must leave nothing behind.
             return [touch(Mode.RELEASE, ALL_DATA)]
         return self._guards(effects.accesses, names)
@@ -198,7 +208,7 @@ class _Planner:
     def _exit_guards(self, names: Namespace) -> list[Guard]:
         guards: list[Guard] = []
         for position, dummy in enumerate(self._routine.dummies, start=1):
-            if guards_itself(dummy) and not dummy.indirect:
+            if guards_itself(dummy):
                 released = self._guards([touch(Mode.RELEASE, dummy)], names)
                 guards += [IfCopied(position, tuple(released))] if released else []
         return [*guards, *self._guards(self._routine.body.exit.accesses, names)]
@@ -209,7 +219,7 @@ class _Planner:
             one.root in (SHARED_DATA, ALL_DATA) for one in statement.accesses
         )
         if not (calls and is_plain and self._is_framed):
-            return []
+            return [Trust(0, frozenset())] if calls else []  # an earlier call may not have happened
         copied: set[int] = set()
         tests: list[Guard] = []
         passed: list[Path] = []
@@ -260,6 +270,11 @@ class _Planner:
         """A region that stays on the host works on what directives have put on the device."""
         names = site.head.names
         accesses = self._summaries.gather(site.items).accesses
+        has_launches = self._calls_tracked(site.items)
+        if has_launches or any(one.root in (SHARED_DATA, ALL_DATA) for one in accesses):
+            self._plan.nesting.add(site)
+        if has_launches:
+            accesses = HostSummaries().gather(site.items).accesses
         named = [one for access in accesses for one in nameable(access, names)]
         stored = [
             piece
@@ -277,10 +292,7 @@ class _Planner:
             return
         when = "in a loop that launches kernels" if self._loops else "on each call"
         for guard in guards:
-            root = guard.root
-            if guard.mode not in _VERBS:
-                continue
-            if root in UNNAMED or self._holding.is_passed_on(unaliased(guard.path)[0].entity):
-                what = root.name if root in UNNAMED else f"'{guard}'"
+            if guard.mode in _VERBS and guard.root is not CLOCK and self._holding.is_likely(guard):
+                what = guard.root.name if guard.root in UNNAMED else f"'{guard}'"
                 text = f"the host {_VERBS[guard.mode]} {what} {when}, which forces a transfer"
                 self._plan.notes.append(Note("transfer", text, cause))

@@ -111,6 +111,8 @@ def _follows_pointer(access: Access) -> bool:
 
 
 class Summaries:
+    """What a caller must guard: all that a callee touches, unless the callee is tracked."""
+
     def __init__(self) -> None:
         self._tracked: dict[Routine, bool] = {}
         self._summaries: dict[Routine, Summary] = {}
@@ -256,6 +258,13 @@ class Summaries:
                 effects.add(map(without_subscripts, lifted), cause)
             elif through_pointer(access.path) or root.reach is not Reach.LOCAL:
                 effects.add(sweep(SHARED_DATA, access.mode), cause)
+
+
+class HostSummaries(Summaries):
+    """All that a callee touches, in its regions too."""
+
+    def is_tracked(self, routine: Routine) -> bool:
+        return False
 
 
 def _outside(access: Access, routine: Routine) -> list[Access]:

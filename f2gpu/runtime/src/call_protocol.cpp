@@ -87,8 +87,15 @@ void f2gpu_write_lent() {
   for (long long index = 0; index < buffers.count(); ++index) host_write(buffers[index]);
 }
 
-void f2gpu_read_shared() { for_each_shared(host_read); }
-void f2gpu_read_all() { host_read(all_addresses); }
+void f2gpu_read_shared() {
+  calls.next = {};
+  for_each_shared(host_read);
+}
+
+void f2gpu_read_all() {
+  calls.next = {};
+  host_read(all_addresses);
+}
 
 void f2gpu_hand_over_shared() {
   calls.next = {};
