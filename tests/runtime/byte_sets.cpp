@@ -43,7 +43,8 @@ bool same(const ByteSet& set, const Bitmap& expected) {
   Bitmap bits;
   for (long long index = 0; index < set.count(); ++index) {
     if (set[index].empty() || (index > 0 && set[index - 1].end >= set[index].begin)) return false;
-    for (Address at = set[index].begin; at < set[index].end; ++at) bits.set(at - address_of(buffer));
+    for (Address at = set[index].begin; at < set[index].end; ++at)
+      bits.set(at - address_of(buffer));
   }
   return bits == expected;
 }

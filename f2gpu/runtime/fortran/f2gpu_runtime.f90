@@ -48,12 +48,6 @@ module f2gpu_runtime
       type(*), dimension(..), intent(in), target, optional :: x
     end subroutine
 
-    pure subroutine f2gpu_host_read_all() bind(C)
-    end subroutine
-
-    pure subroutine f2gpu_host_release_all() bind(C)
-    end subroutine
-
     ! The host is about to read a clock: wait for the regions without ASYNC. Nothing is copied.
     pure subroutine f2gpu_finish() bind(C)
     end subroutine

@@ -38,7 +38,8 @@ void work_for(Counters* counters) {
 std::multimap<long long, const Counters*> active_counters() {
   std::multimap<long long, const Counters*> rows;
   const auto consider = [&](const Counters& row) {
-    if (row.launches + row.bytes_to_device + row.bytes_to_host) rows.emplace(-row.nanoseconds, &row);
+    if (row.launches + row.bytes_to_device + row.bytes_to_host)
+      rows.emplace(-row.nanoseconds, &row);
   };
   for (const auto& [place, row] : records().places) consider(row);
   consider(records().host_accesses);
@@ -59,6 +60,7 @@ Counters sum_of_counters() {
     sum.bytes_to_device += row->bytes_to_device;
     sum.bytes_to_host += row->bytes_to_host;
     sum.nanoseconds += row->nanoseconds;
+    sum.accesses.requests += row->accesses.requests;
     sum.accesses.sectors += row->accesses.sectors;
     sum.accesses.fewest_sectors += row->accesses.fewest_sectors;
     sum.accesses.bank_conflicts += row->accesses.bank_conflicts;
@@ -86,6 +88,7 @@ void write_fields(std::FILE* file, const Counters& row) {
                row.bytes_to_host);
   if (settings().profile) std::fprintf(file, ", \"nanoseconds\": %lld", row.nanoseconds);
   if (!counts_accesses()) return;
+  std::fprintf(file, ", \"requests\": %lld", row.accesses.requests);
   std::fprintf(file, ", \"sectors\": %lld, \"fewest_sectors\": %lld, \"bank_conflicts\": %lld",
                row.accesses.sectors, row.accesses.fewest_sectors, row.accesses.bank_conflicts);
 }
@@ -134,9 +137,9 @@ void write_stats() {
 
 std::string profile_row(const Counters& row) {
   char text[200];
-  const int used = std::snprintf(text, sizeof text, "%12.3f %9lld %15lld %15lld",
-                                 row.nanoseconds * 1e-6, row.launches, row.bytes_to_device,
-                                 row.bytes_to_host);
+  const int used =
+      std::snprintf(text, sizeof text, "%12.3f %9lld %15lld %15lld", row.nanoseconds * 1e-6,
+                    row.launches, row.bytes_to_device, row.bytes_to_host);
   if (counts_accesses()) {
     std::snprintf(text + used, sizeof text - used, " %12lld %12lld %14lld", row.accesses.sectors,
                   row.accesses.fewest_sectors, row.accesses.bank_conflicts);

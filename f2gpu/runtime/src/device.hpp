@@ -22,7 +22,7 @@ struct Copy {
 
 // What only the emulator can count.
 struct AccessCounts {
-  long long sectors = 0, fewest_sectors = 0, bank_conflicts = 0;
+  long long requests = 0, sectors = 0, fewest_sectors = 0, bank_conflicts = 0;
 };
 
 struct Call {

@@ -58,9 +58,6 @@ void f2gpu_host_release(const Descriptor* x) {
   if (!nothing_resident()) host_release(guarded_bytes(x));
 }
 
-void f2gpu_host_read_all() { host_read(all_addresses); }
-void f2gpu_host_release_all() { host_release(all_addresses); }
-
 void f2gpu_host_overwrite(const Descriptor* x) {
   if (nothing_resident()) return;
   if (has_assumed_size(x)) return host_write(guarded_bytes(x));
@@ -82,7 +79,8 @@ void f2gpu_host_free(const Descriptor* x) {
 }
 
 void f2gpu_finish() {
-  if (!nothing_on_device()) with_device([](Accelerator& accelerator) { accelerator.main.finish(); });
+  if (!nothing_on_device())
+    with_device([](Accelerator& accelerator) { accelerator.main.finish(); });
 }
 
 void f2gpu_fetch(const Descriptor* x) {

@@ -53,22 +53,13 @@ Queue& Placement::move_in(Accelerator& accelerator, LiveIns& live_ins) {
   must_wait_ = settings().synchronous;
   for (int slot = 0; slot < live_ins.used; ++slot) collect(live_ins.slots[slot]);
 
-  // Only mapped data may be used behind the host's back, so anything else ends the asynchrony.
-  const Directive* construct = open_compute_construct();
-  queue_ = construct ? &accelerator.queue(construct->queue) : &accelerator.main;
-  bool needs_host = !live_ins.tables.empty();
-  for (Item& item : items_) {
-    item.home = choose_home(item);
-    needs_host |= item.home == Home::resident;
-  }
-  if (needs_host && !queue_->is_main()) {
-    queue_->finish();
-    queue_ = &accelerator.main;
-  }
+  for (Item& item : items_) item.home = choose_home(item);
+  queue_ = &choose_queue(!live_ins.tables.empty());
 
   accelerator.resident.begin_region();
   for (Item& item : items_) {
-    if (item.home == Home::resident && threads_share_host_) accelerator.resident.release(item.whole);
+    if (item.home == Home::resident && threads_share_host_)
+      accelerator.resident.release(item.whole);
   }
   for (Item& item : items_) reserve(item);
   for (Item& item : items_) send(item);
@@ -104,7 +95,8 @@ void Placement::collect_entries(const Argument& argument, Table& table) {
   for (long long entry = 0; table.children.empty() && entry < table.size(); ++entry) {
     const Section section = table.section(entry);
     const bool keep = table.keep && may_keep_;
-    if (!section.empty()) items_.push_back({&argument, &table.address(entry), section, section, keep});
+    if (!section.empty())
+      items_.push_back({&argument, &table.address(entry), section, section, keep});
   }
 }
 
@@ -145,6 +137,17 @@ Placement::Home Placement::choose_home(Item& item) {
   const bool must_be_present = item.has(needs_presence) && construct && construct->default_present;
   if (must_be_present && !item.ignores_mappings()) fail_absent(item.argument->name);
   return Home::resident;
+}
+
+// Only mapped data may be used behind the host's back, so anything else ends the asynchrony.
+Queue& Placement::choose_queue(bool has_tables) {
+  const Directive* construct = open_compute_construct();
+  Queue& wanted = construct ? accelerator_->queue(construct->queue) : accelerator_->main;
+  bool needs_host = has_tables;
+  for (const Item& item : items_) needs_host |= item.home == Home::resident;
+  if (!needs_host || wanted.is_main()) return wanted;
+  wanted.finish();
+  return accelerator_->main;
 }
 
 // Most footprints may be wider than what is really used, so the program's own section is trusted.

@@ -10,7 +10,7 @@ namespace f2gpu::host {
 
 class Placement {
  public:
-  // These return the queue for the region's kernels, and then finish the region's work on it.
+  // Returns the queue for the region's kernels.
   Queue& move_in(Accelerator& accelerator, LiveIns& live_ins);
   void move_out();
 
@@ -18,8 +18,8 @@ class Placement {
   enum class Home {
     nowhere,   // no element is used
     in_place,  // the device can use the address as it is
-    mapped,
-    resident,
+    mapped,    // by a directive
+    resident,  // in a mirror, perhaps only for this region
   };
 
   // An argument, or an entry of a table.
@@ -33,7 +33,9 @@ class Placement {
     std::vector<char> snapshot;
 
     bool has(Use use) const { return argument->use & use; }
-    bool ignores_mappings() const { return has(host_copy) || passed_live_ins().host_copy_depth > 0; }
+    bool ignores_mappings() const {
+      return has(host_copy) || passed_live_ins().host_copy_depth > 0;
+    }
     Offset snapshot_offset() const { return address_of(snapshot.data()) - used.hull().begin; }
   };
 
@@ -41,6 +43,7 @@ class Placement {
   void collect_entries(const Argument& argument, Table& table);
   void work_out_size(Argument& argument);
   Home choose_home(Item& item);
+  Queue& choose_queue(bool has_tables);
   Mapping* find_mapping(const Item& item);
   void reserve(Item& item);
   void send(Item& item);

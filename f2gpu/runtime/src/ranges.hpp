@@ -26,7 +26,7 @@ class Section {
  public:
   Section() = default;
   Section(Range range) : hull_(range), run_(range.bytes()) {}
-  // The subscripts `first` to `last` of each dimension. `origin` is the element at the lower bounds.
+  // The subscripts `first` to `last` of each dimension. `origin` is at the lower bounds.
   Section(const void* origin, long long element_bytes, int rank, const Dimension* dims);
 
   Range hull() const { return hull_; }

@@ -90,7 +90,8 @@ void run_on_device(Running& state, Kernel& kernel, Geometry& geometry) {
   context.block_scratch = geometry.block_scratch;
   call.arguments.append(&context, sizeof context);
   call.counts = settings().profile ? &state.counters->accesses : nullptr;
-  if (!settings().profile || !kernel.tuning_key) return state.queue->launch(call, kernel.traits & stops);
+  if (!settings().profile || !kernel.tuning_key)
+    return state.queue->launch(call, kernel.traits & stops);
 
   state.queue->finish();
   const long long start = nanoseconds_now();

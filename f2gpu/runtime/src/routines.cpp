@@ -47,7 +47,8 @@ void* f2gpu_host_address(char* device) {
   if (settings().shares_memory) return device;
   void* host = nullptr;
   Session()->present.for_each(all_addresses, [&](const Mapping& mapping) {
-    if (mapping.range.contains(bytes_at(device - mapping.offset, 1))) host = device - mapping.offset;
+    if (mapping.range.contains(bytes_at(device - mapping.offset, 1)))
+      host = device - mapping.offset;
   });
   return host;
 }

@@ -56,12 +56,12 @@ Settings read_settings() {
   result.pool = choice("F2GPU_POOL", "0", "1", target != Target::emu);
   result.graphs = choice("F2GPU_GRAPHS", "0", "1", target != Target::hip) && target != Target::cpu;
   result.stack_bytes = byte_count("F2GPU_STACK_BYTES", 8192);
-  result.rank = first_number(
-      {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "PALS_RANKID",
-       "FLUX_TASK_RANK", "SLURM_PROCID"});
-  result.local_rank = first_number(
-      {"OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
-       "PALS_LOCAL_RANKID", "PMI_LOCAL_RANK", "FLUX_TASK_LOCAL_ID", "SLURM_LOCALID"});
+  result.rank =
+      first_number({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK",
+                    "PALS_RANKID", "FLUX_TASK_RANK", "SLURM_PROCID"});
+  result.local_rank =
+      first_number({"OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+                    "PALS_LOCAL_RANKID", "PMI_LOCAL_RANK", "FLUX_TASK_LOCAL_ID", "SLURM_LOCALID"});
   return result;
 }
 

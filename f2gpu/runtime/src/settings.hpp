@@ -13,7 +13,7 @@ struct Settings {
   bool pool;
   bool graphs;
   long long stack_bytes;  // for each thread of a kernel that recurses
-  int rank, local_rank;  // under MPI
+  int rank, local_rank;   // under MPI
 };
 
 const Settings& settings();

@@ -33,7 +33,8 @@ std::string shapes_path() {
     root = std::string(home) + "/.cache/f2gpu";
   }
   std::string name = device::name();
-  for (char& letter : name) letter = std::isalnum(static_cast<unsigned char>(letter)) ? letter : '_';
+  for (char& letter : name)
+    letter = std::isalnum(static_cast<unsigned char>(letter)) ? letter : '_';
   return root + "/tuning-v1/" + name + ".txt";
 }
 

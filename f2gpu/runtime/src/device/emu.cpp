@@ -62,6 +62,7 @@ void launch_now(const Call& call) {
   check(f2gpu_emu_launch(reinterpret_cast<f2gpu_emu_entry>(call.entry), call.name, call.grid,
                          call.block, call.arguments.addresses(), call.counts ? &counts : nullptr));
   if (!call.counts) return;
+  call.counts->requests += counts.requests;
   call.counts->sectors += counts.sectors;
   call.counts->fewest_sectors += counts.fewest_sectors;
   call.counts->bank_conflicts += counts.bank_conflicts;
