@@ -5,8 +5,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from f2gpu.driver.load import load, loads
     from f2gpu.ir.diagnostics import SourceError
-    from f2gpu.runtime.counters import stats
-    from f2gpu.runtime.errors import FortranError, FortranStop, NotTranslated
+    from f2gpu.runtime.python.counters import stats
+    from f2gpu.runtime.python.errors import FortranError, FortranStop, NotTranslated
     from f2gpu.toolchain.process import ToolError
 
 __all__ = [
@@ -23,7 +23,7 @@ __all__ = [
 _HOMES = {
     "load": "driver.load",
     "loads": "driver.load",
-    "stats": "runtime.counters",
+    "stats": "runtime.python.counters",
     "SourceError": "ir.diagnostics",
     "ToolError": "toolchain.process",
 }
@@ -34,7 +34,7 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module 'f2gpu' has no attribute '{name}'")
     from importlib import import_module
 
-    return getattr(import_module(f"f2gpu.{_HOMES.get(name, 'runtime.errors')}"), name)
+    return getattr(import_module(f"f2gpu.{_HOMES.get(name, 'runtime.python.errors')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -6,6 +6,7 @@ GPU; those ratios mean nothing.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from statistics import geometric_mean
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from benchmarks.gpu.cases import BY_HAND, CUPY, NUMBA, OURS, Case, Cases
 from benchmarks.gpu.machine import Machine
 from benchmarks.harness import Row, best_times
-from f2gpu.toolchain.targets import select_target
+from f2gpu.toolchain.targets import Target, select_target
 
 _LARGE, _SMALL = 1 << 26, 1 << 12  # elements; 512 MiB is ten times the largest cache
 _REPEATS = 10  # calls between two waits for the device
@@ -98,4 +99,7 @@ def _bandwidth_row(case: Case, seconds: dict[str, float], peak: float, goal: flo
 
 def main(argv: Sequence[str]) -> list[Row]:
     machine, small = Machine(select_target()), "--small" in argv
-    return list(_rows(Cases(machine, _SMALL if small else _LARGE), _Timer(machine, small)))
+    rows = list(_rows(Cases(machine, _SMALL if small else _LARGE), _Timer(machine, small)))
+    if machine.target is Target.EMU:
+        return [replace(row, goal=None, detail="emulated: right result, no figure") for row in rows]
+    return rows

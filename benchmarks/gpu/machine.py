@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from f2gpu.runtime.device import Device
-from f2gpu.runtime.library import open_device
-from f2gpu.runtime.views import raw_view
+from f2gpu.runtime.python.device import Device
+from f2gpu.runtime.python.library import open_device
+from f2gpu.runtime.python.views import raw_view
 from f2gpu.toolchain.process import ToolError
 from f2gpu.toolchain.targets import Target
 

@@ -8,7 +8,7 @@ from f2gpu.ir.expressions import Expr, Index, Triplet, root_of
 from f2gpu.ir.program import Procedure
 from f2gpu.ir.statements import Region
 
-# The scalar intrinsics of runtime/intrinsics.py. Any other one is compiled.
+# The scalar intrinsics of runtime/python/intrinsics.py. Any other one is compiled.
 HOST_FUNCTIONS = frozenset(
     {
         *("abs", "sqrt", "exp", "log", "log10", "hypot", "erf", "erfc", "isnan", "merge"),
@@ -18,7 +18,7 @@ HOST_FUNCTIONS = frozenset(
         *("trim", "len_trim", "adjustl", "repeat", "index", "achar", "char", "iachar", "ichar"),
     }
 )
-# The subroutines of runtime/actions.py.
+# The subroutines of runtime/python/actions.py.
 HOST_SUBROUTINES = frozenset(
     {"move_alloc", "cpu_time", "system_clock", "random_number", "random_seed"}
 )

@@ -8,8 +8,8 @@ import pytest
 
 import f2gpu
 from benchmarks.gpu.machine import Machine
-from f2gpu.runtime import binaries, device_cupy, library
-from f2gpu.runtime.views import raw_view
+from f2gpu.runtime.python import binaries, device_cupy, library
+from f2gpu.runtime.python.views import raw_view
 from f2gpu.toolchain.compilers import hipcc
 from f2gpu.toolchain.targets import Target
 from tests.support.tools import ROOT, require, succeed

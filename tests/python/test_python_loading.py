@@ -11,7 +11,7 @@ import f2gpu
 from benchmarks import calls, gpu
 from f2gpu.backend.python import package
 from f2gpu.ir.host_code import HOST_FUNCTIONS, HOST_SUBROUTINES
-from f2gpu.runtime import host, intrinsics, library
+from f2gpu.runtime.python import host, intrinsics, library
 from tests.support.tools import ROOT, succeed
 
 SAXPY = ROOT / "examples/saxpy/saxpy.f90"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import f2gpu
-from f2gpu.runtime.library import open_device
+from f2gpu.runtime.python.library import open_device
 from f2gpu.toolchain.targets import Target
 
 SOURCE = """
@@ -26,10 +26,13 @@ module model
   type, extends(field) :: tagged
     integer :: tag
   end type
+  type, extends(particle) :: ion
+    integer :: charge
+  end type
   type(particle) :: origin
 contains
   subroutine drift(p, dt)
-    type(particle), intent(inout) :: p(:)
+    class(particle), intent(inout) :: p(:)
     real(8), intent(in) :: dt
     integer :: i
     do concurrent (i = 1:size(p))
@@ -53,6 +56,18 @@ contains
     do concurrent (i = 1:size(f%u))
       f%u(i) = f%rate * f%u(i)
     end do
+  end subroutine
+  subroutine stamp(f)
+    class(field), intent(inout) :: f
+    integer :: i
+    select type (f)
+    type is (tagged)
+      do concurrent (i = 1:size(f%u))
+        f%u(i) = f%tag * i
+      end do
+    class default
+      call decay(f)
+    end select
   end subroutine
   subroutine decay_all(fields)
     type(field), intent(inout) :: fields(:)
@@ -134,7 +149,7 @@ def test_plain_types_are_structured_arrays(lib):
     unpadded = np.ones(2, [("id", "i2"), ("x", "f8"), ("v", "f8")])
     lib.drift(unpadded, 1.0)
     assert unpadded["x"].tolist() == [12, 12]
-    with pytest.raises(TypeError, match="'p' has dtype"):
+    with pytest.raises(TypeError, match=r"'p' would have to be type\(particle\)"):
         lib.drift(np.ones(2, [("x", "f8")]), 1.0)
 
 
@@ -144,6 +159,8 @@ def test_plain_scalars(lib):
     assert particles["v"].tolist() == [1, -1]
     assert lib.reverse(lib.particle(v=2)).tolist() == (-1, 0, -2)
     assert lib.reverse({"id": 4}).tolist() == (4, 0, -1)
+    with pytest.raises(TypeError, match="'p' has dtype"):
+        lib.reverse(np.ones((), [("x", "f8")]))
     with pytest.raises(TypeError, match="no component 'w'"):
         lib.particle(w=1)
 
@@ -170,6 +187,16 @@ def test_an_object_keeps_its_data_on_the_device(lib, target, moved):
     assert field.u[:2].tolist() == [2, 0.5]
 
 
+def test_a_class_dummy_takes_extensions(lib):
+    plain, tagged = lib.field(u=[2, 4]), lib.tagged(u=[0, 0], tag=7)
+    lib.stamp(plain)
+    lib.stamp(tagged)
+    assert (plain.u.tolist(), tagged.u.tolist()) == ([1, 2], [7, 14])
+    ions = np.ones(2, lib.ion.dtype)
+    lib.drift(ions, 2.0)
+    assert ions.tolist() == [(1, 3, 1, 1)] * 2
+
+
 def test_arrays_of_objects(lib):
     fields = [lib.field(rate=2, u=[1, 2]), lib.field(u=[4])]
     lib.decay_all(fields)
@@ -178,7 +205,7 @@ def test_arrays_of_objects(lib):
     together[0], together[-1].u = fields[0], [8, 16, 32]
     lib.decay_all(together)
     assert [field.u.tolist() for field in together] == [[4, 8], [4, 8, 16]]
-    with pytest.raises(TypeError, match=r"'f' must be type\(field\)"):
+    with pytest.raises(TypeError, match=r"'f' .*be type\(field\)"):
         lib.decay(np.ones(3))
 
 

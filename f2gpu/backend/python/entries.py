@@ -36,6 +36,10 @@ def _is_left_out(var: Var) -> bool:
     return var.intent is Intent.OUT and (not var.rank or _is_deferred(var)) and not is_text
 
 
+def _class_flag(var: Var) -> list[str]:
+    return flags(polymorphic=isinstance(var.type, Derived) and var.type.polymorphic)
+
+
 def _extent(bounds: Bounds) -> Expr | None:
     return bounds.upper and build.add(build.subtract(bounds.upper, bounds.lower), 1)
 
@@ -132,7 +136,7 @@ class Entry:
         )
         rank = "None" if var.form is Form.ASSUMED_SIZE else str(var.rank)
         if isinstance(var.type, Derived):
-            return call("_rt.argument", "_call", *given, element, rank, *options)
+            return call("_rt.argument", "_call", *given, element, rank, *options, *_class_flag(var))
         if var.rank:
             return call("_call.array", *given, element, rank, *options)
         return call(f"{element}.check", *given)
@@ -170,7 +174,7 @@ class Entry:
     def dummies_for_dispatch(self) -> str:
         def dummy(var: Var) -> str:
             element = "_rt.character(1)" if isinstance(var.type, Character) else self._element(var)
-            optional = flags(optional=self._may_be_left_out(var))
+            optional = flags(optional=self._may_be_left_out(var)) + _class_flag(var)
             return call("_rt.Dummy", literal(self._names[var]), element, str(var.rank), *optional)
 
         return sequence([dummy(var) for var in self._parameters])

@@ -15,7 +15,14 @@ from f2gpu.ir.effects import callees_of, mentioned_in, reachable
 from f2gpu.ir.host_code import HostCode
 from f2gpu.ir.program import Procedure, Program
 from f2gpu.ir.statements import Body, Declare, Do, Opaque, Region, RegionKind, Statement
-from f2gpu.ir.traverse import bodies_of, map_bodies, rewrite_statements, statements_in, variables_in
+from f2gpu.ir.traverse import (
+    bodies_of,
+    find,
+    map_bodies,
+    rewrite_statements,
+    statements_in,
+    variables_in,
+)
 from f2gpu.ir.variables import Storage, Var
 from f2gpu.passes.host_regions.nests import Nests
 from f2gpu.passes.host_regions.statements import StatementWrapper
@@ -36,8 +43,9 @@ def wrap_host_code(
     for key in keys:
         procedure = program.procedures[key]
         wrapper = StatementWrapper(procedure, nests, refusals, counts)
-        body = wrapper.body(procedure.body)
-        if opaque := next((s for s in _host_statements(body) if isinstance(s, Opaque)), None):
+        opaque = nests.first_opaque(key)
+        body = () if opaque else wrapper.body(procedure.body)
+        if opaque := opaque or next(find(body, Opaque), None):
             procedures[key] = replace(procedure, body=(opaque,))
             continue
         procedures[key] = replace(procedure, body=body)

@@ -63,6 +63,20 @@ def _may_be_large(array: Expr) -> bool:
 class Nests:
     def __init__(self, procedures: Mapping[str, Procedure]) -> None:
         self.procedures = procedures
+        self._opaque: dict[str, Opaque | None] = {}
+
+    def first_opaque(self, key: str) -> Opaque | None:
+        """In a procedure or in what it calls. Within a cycle of calls one may be overlooked."""
+        if key not in self._opaque:
+            body = self.procedures[key].body
+            self._opaque[key] = next(
+                (s for s in statements_in(body) if isinstance(s, Opaque)), None
+            )
+            if self._opaque[key] is None:
+                self._opaque[key] = next(
+                    filter(None, map(self.first_opaque, callees_of(body))), None
+                )
+        return self._opaque[key]
 
     def _with_callees(self, body: Body) -> list[Body]:
         return [body, *(self.procedures[key].body for key in reachable(body, self.procedures))]

@@ -4,7 +4,7 @@ import math
 from decimal import Decimal
 from typing import NamedTuple
 
-from f2gpu.runtime.errors import FortranError
+from f2gpu.runtime.python.errors import FortranError
 
 Value = bool | int | float | str
 

@@ -13,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from f2gpu.runtime.layout import Bounds, packed_layout
+from f2gpu.runtime.python.layout import Bounds, packed_layout
 
 
 class Element:
     """The type of an array's elements."""
 
     plain = True  # it has no allocatable or pointer component
+    parent: Component | None = None  # of an extended type
     ctype: Any = None  # how a kernel takes it by value
     kinds = ""  # of the NumPy dtypes that convert to it
     native: np.dtype[Any] | None = None  # a dtype whose arrays need no further look

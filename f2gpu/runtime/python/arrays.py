@@ -9,12 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from f2gpu.runtime.buffers import DEVICE, NOWHERE, Buffer, device_buffer, new_buffer
-from f2gpu.runtime.device import Strided
-from f2gpu.runtime.elements import Complex, Component, Derived, Element, character, encode_all
-from f2gpu.runtime.errors import FortranError, MissingData
-from f2gpu.runtime.layout import Bounds, Layout, Sizes, layout_of, packed_layout
-from f2gpu.runtime.views import raw_view
+from f2gpu.runtime.python.buffers import DEVICE, NOWHERE, Buffer, device_buffer, new_buffer
+from f2gpu.runtime.python.device import Strided
+from f2gpu.runtime.python.elements import (
+    Complex,
+    Component,
+    Derived,
+    Element,
+    character,
+    encode_all,
+)
+from f2gpu.runtime.python.errors import FortranError, MissingData
+from f2gpu.runtime.python.layout import Bounds, Layout, Sizes, layout_of, packed_layout
+from f2gpu.runtime.python.views import raw_view
 
 # A subscript, or the first and last of a range and its step. None is the array's own bound.
 Subscript = int | tuple[int | None, int | None] | tuple[int | None, int | None, int]

@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
-from f2gpu.runtime.counters import Profile
-from f2gpu.runtime.layout import Sizes
+from f2gpu.runtime.python.counters import Profile
+from f2gpu.runtime.python.layout import Sizes
 
 STATUS_BYTES = 512
 _ARRIVALS_BYTES = 256

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from f2gpu.runtime.actions import reallocate
-from f2gpu.runtime.arguments import Call
-from f2gpu.runtime.arrays import Array, unallocated, variable
-from f2gpu.runtime.buffers import watched
-from f2gpu.runtime.conversion import copy_values, is_device_array, stored_dtype
-from f2gpu.runtime.device import Device
-from f2gpu.runtime.elements import Derived, Element, Logical, user_text
-from f2gpu.runtime.views import Window
+from f2gpu.runtime.python.actions import reallocate
+from f2gpu.runtime.python.arguments import Call
+from f2gpu.runtime.python.arrays import Array, unallocated, variable
+from f2gpu.runtime.python.buffers import watched
+from f2gpu.runtime.python.conversion import copy_values, is_device_array, stored_dtype
+from f2gpu.runtime.python.device import Device
+from f2gpu.runtime.python.elements import Derived, Element, Logical, user_text
+from f2gpu.runtime.python.views import Window
 
 
 def fortran_name(name: str) -> str:
@@ -115,6 +115,7 @@ def argument(
     contiguous: bool = False,
     target: bool = False,
     deferred: bool = False,
+    polymorphic: bool = False,
 ) -> Array:
     """An argument of a derived type, or one that is allocatable or a pointer."""
     if deferred:
@@ -128,12 +129,20 @@ def argument(
     if isinstance(value, Mapping) and not rank:
         return _construct(element, (), value, call.device)
     if element.plain:
+        fields = element.dtype.names or ()
+        if polymorphic and isinstance(value, np.ndarray | np.void):
+            value = _inherited_part(value, fields)
         if not rank and isinstance(value, np.void | tuple):
             return _scalar_copy(call, name, value, element, written)
         return call.array(name, value, element, rank, written, contiguous, target)
     if rank not in (1, None) or not isinstance(value, list | tuple):
         raise element.refuse(name, value)
     return _gather(call, [argument(call, name, item, element, 0) for item in value], element)
+
+
+def _inherited_part(value: Any, fields: tuple[str, ...]) -> Any:
+    given = value.dtype.names or ()
+    return value[list(fields)] if fields and given[: len(fields)] == fields != given else value
 
 
 def _record(call: Call, array: Array, contiguous: bool) -> Array:
@@ -163,7 +172,7 @@ def _as_type(name: str, array: Array, element: Derived, rank: int | None) -> Arr
     if array.rank != (array.rank if rank is None else rank):
         raise ValueError(f"argument '{name}' must have rank {rank}, not {array.rank}")
     while array.element is not element:
-        if not isinstance(array.element, Derived) or array.element.parent is None:
+        if array.element.parent is None:
             detail = "of another library" if given.name == element.name else given.name
             raise TypeError(f"argument '{name}' must be {element.name}, not {detail}")
         array = array.part(array.element.parent.name)

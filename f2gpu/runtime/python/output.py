@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from f2gpu.runtime.arrays import Array
-from f2gpu.runtime.editing import Descriptor, Mode, edited, list_directed
-from f2gpu.runtime.elements import Complex, Derived, Element, user_text
-from f2gpu.runtime.errors import FortranError
+from f2gpu.runtime.python.arrays import Array
+from f2gpu.runtime.python.editing import Descriptor, Mode, edited, list_directed
+from f2gpu.runtime.python.elements import Complex, Derived, Element, user_text
+from f2gpu.runtime.python.errors import FortranError
 
 _TOKEN = re.compile(
     r"""[\s,]*(?:(?P<text>'(?:[^']|'')*'|"(?:[^"]|"")*")

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from f2gpu.runtime.elements import single
-from f2gpu.runtime.errors import FortranError
+from f2gpu.runtime.python.elements import single
+from f2gpu.runtime.python.errors import FortranError
 
 __all__ = ["single"]
 

@@ -8,10 +8,10 @@ from weakref import WeakSet
 
 import numpy as np
 
-from f2gpu.runtime.counters import totals
-from f2gpu.runtime.device import Device, Memory
-from f2gpu.runtime.errors import FortranError
-from f2gpu.runtime.views import address_of
+from f2gpu.runtime.python.counters import totals
+from f2gpu.runtime.python.device import Device, Memory
+from f2gpu.runtime.python.errors import FortranError
+from f2gpu.runtime.python.views import address_of
 
 # Which sides hold the current bytes.
 NOWHERE, HOST, DEVICE, BOTH = range(4)

@@ -10,13 +10,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, NoReturn
 
-from f2gpu.runtime.arrays import Array
-from f2gpu.runtime.device import Device
-from f2gpu.runtime.device_cupy import CupyDevice
-from f2gpu.runtime.device_emu import EmulatedDevice
-from f2gpu.runtime.errors import NotTranslated
-from f2gpu.runtime.kernels import KernelFile
-from f2gpu.runtime.variables import export, fortran_name, store
+from f2gpu.runtime.python.arrays import Array
+from f2gpu.runtime.python.device import Device
+from f2gpu.runtime.python.device_cupy import CupyDevice
+from f2gpu.runtime.python.device_emu import EmulatedDevice
+from f2gpu.runtime.python.errors import NotTranslated
+from f2gpu.runtime.python.kernels import KernelFile
+from f2gpu.runtime.python.variables import export, fortran_name, store
 from f2gpu.toolchain.targets import Target, select_target
 
 # Changes whenever code from an earlier f2gpu would not work with this runtime.

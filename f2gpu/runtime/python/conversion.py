@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from f2gpu.runtime.elements import Character, Derived, Element, Integer, Logical
+from f2gpu.runtime.python.elements import Character, Derived, Element, Integer, Logical
 
 _DLPACK_HOST_DEVICES = frozenset({1, 3, 11})  # plain memory, and CUDA's and ROCm's pinned memory
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from f2gpu.runtime.binaries import compile_for_gpu
-from f2gpu.runtime.counters import Profile
-from f2gpu.runtime.device import Device, Entry, Memory, Size3, Strided
-from f2gpu.runtime.layout import Sizes
+from f2gpu.runtime.python.binaries import compile_for_gpu
+from f2gpu.runtime.python.counters import Profile
+from f2gpu.runtime.python.device import Device, Entry, Memory, Size3, Strided
+from f2gpu.runtime.python.layout import Sizes
 from f2gpu.toolchain.process import ToolError
 from f2gpu.toolchain.targets import Target
 

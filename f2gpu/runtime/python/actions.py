@@ -6,12 +6,12 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from f2gpu.runtime.arrays import Array, overlap, variable
-from f2gpu.runtime.buffers import DEVICE, NOWHERE
-from f2gpu.runtime.elements import Derived, Integer, user_text
-from f2gpu.runtime.errors import FortranError, FortranStop, MissingData
-from f2gpu.runtime.layout import layout_of, packed_layout, packed_strides
-from f2gpu.runtime.tables import Table
+from f2gpu.runtime.python.arrays import Array, overlap, variable
+from f2gpu.runtime.python.buffers import DEVICE, NOWHERE
+from f2gpu.runtime.python.elements import Derived, Integer, user_text
+from f2gpu.runtime.python.errors import FortranError, FortranStop, MissingData
+from f2gpu.runtime.python.layout import layout_of, packed_layout, packed_strides
+from f2gpu.runtime.python.tables import Table
 
 _T = TypeVar("_T")
 _Bounds = tuple[int, int | None]

@@ -11,14 +11,14 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from f2gpu.runtime.arrays import Array, overlap
-from f2gpu.runtime.buffers import HOST
-from f2gpu.runtime.counters import profiles, profiling, totals
-from f2gpu.runtime.device import STATUS_BYTES, Device, Entry, Size3
-from f2gpu.runtime.elements import Element, user_text
-from f2gpu.runtime.errors import FortranStop
-from f2gpu.runtime.layout import shape_struct
-from f2gpu.runtime.tables import Table
+from f2gpu.runtime.python.arrays import Array, overlap
+from f2gpu.runtime.python.buffers import HOST
+from f2gpu.runtime.python.counters import profiles, profiling, totals
+from f2gpu.runtime.python.device import STATUS_BYTES, Device, Entry, Size3
+from f2gpu.runtime.python.elements import Element, user_text
+from f2gpu.runtime.python.errors import FortranStop
+from f2gpu.runtime.python.layout import shape_struct
+from f2gpu.runtime.python.tables import Table
 from f2gpu.toolchain.libraries import kernel_library
 from f2gpu.toolchain.process import ToolError
 from f2gpu.toolchain.targets import KERNEL_FILES, Target

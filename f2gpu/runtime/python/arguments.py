@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from f2gpu.runtime.arrays import Array, overlap
-from f2gpu.runtime.buffers import Buffer, device_buffer, watched
-from f2gpu.runtime.conversion import (
+from f2gpu.runtime.python.arrays import Array, overlap
+from f2gpu.runtime.python.buffers import Buffer, device_buffer, watched
+from f2gpu.runtime.python.conversion import (
     as_host_array,
     converted,
     copy_values,
     is_device_array,
     is_stored_as,
 )
-from f2gpu.runtime.device import Device, Memory
-from f2gpu.runtime.elements import Element
-from f2gpu.runtime.layout import Layout, layout_of, packed_strides
-from f2gpu.runtime.views import address_of
+from f2gpu.runtime.python.device import Device, Memory
+from f2gpu.runtime.python.elements import Element
+from f2gpu.runtime.python.layout import Layout, layout_of, packed_strides
+from f2gpu.runtime.python.views import address_of
 
 _ONES = [(1,) * rank for rank in range(65)]
 _EMPTY_ADDRESS = 256  # an empty device array may have none, but null would mean "absent"

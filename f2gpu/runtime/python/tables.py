@@ -6,11 +6,11 @@ import itertools
 import struct
 from collections.abc import Callable
 
-from f2gpu.runtime.arrays import Array, variable
-from f2gpu.runtime.device import Device
-from f2gpu.runtime.elements import character
-from f2gpu.runtime.errors import MissingData
-from f2gpu.runtime.layout import Layout
+from f2gpu.runtime.python.arrays import Array, variable
+from f2gpu.runtime.python.device import Device
+from f2gpu.runtime.python.elements import character
+from f2gpu.runtime.python.errors import MissingData
+from f2gpu.runtime.python.layout import Layout
 
 _ADDRESS = struct.Struct("P")
 

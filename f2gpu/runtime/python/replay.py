@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from f2gpu.runtime.counters import profiling, totals
-from f2gpu.runtime.device import Device
+from f2gpu.runtime.python.counters import profiling, totals
+from f2gpu.runtime.python.device import Device
 
 _FEWEST_TRIPS = 16  # that repay the building of a graph
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from f2gpu.runtime.layout import Sizes
+from f2gpu.runtime.python.layout import Sizes
 
 
 class Window:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from f2gpu.runtime.counters import Profile
-from f2gpu.runtime.device import Device, Entry, Memory, Size3, Strided
-from f2gpu.runtime.errors import FortranError
-from f2gpu.runtime.layout import Sizes
-from f2gpu.runtime.views import raw_view
+from f2gpu.runtime.python.counters import Profile
+from f2gpu.runtime.python.device import Device, Entry, Memory, Size3, Strided
+from f2gpu.runtime.python.errors import FortranError
+from f2gpu.runtime.python.layout import Sizes
+from f2gpu.runtime.python.views import raw_view
 from f2gpu.toolchain.libraries import emulator_library, kernel_library
 from f2gpu.toolchain.targets import Target
 

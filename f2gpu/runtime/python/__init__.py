@@ -1,0 +1,1 @@
+"""What generated Python needs at run time: arrays, arguments, devices and kernels."""

@@ -1,0 +1,54 @@
+"""Everything that generated Python uses, apart from the intrinsics."""
+
+# ruff: noqa: F401
+
+from f2gpu.runtime.python.actions import (
+    allocate,
+    associated,
+    call_with_copies,
+    conform,
+    cpu_time,
+    deallocate,
+    has_shape,
+    move_alloc,
+    overwrites,
+    prefers_device,
+    random_number,
+    random_seed,
+    reach,
+    reallocate,
+    remapped,
+    require,
+    reset,
+    stop,
+    structure,
+    system_clock,
+)
+from f2gpu.runtime.python.arguments import Call, fit, infer
+from f2gpu.runtime.python.arrays import overlap, text_variable, unallocated, variable
+from f2gpu.runtime.python.elements import (
+    Component,
+    Derived,
+    character,
+    complex4,
+    complex8,
+    int1,
+    int2,
+    int4,
+    int8,
+    logical1,
+    logical2,
+    logical4,
+    logical8,
+    real4,
+    real8,
+    text_element,
+    user_text,
+)
+from f2gpu.runtime.python.generics import Dummy, Specific, generic
+from f2gpu.runtime.python.kernels import Kernel, reads, value, writes
+from f2gpu.runtime.python.library import Library, Unavailable, Variable, untranslated
+from f2gpu.runtime.python.output import write
+from f2gpu.runtime.python.replay import replayed
+from f2gpu.runtime.python.tables import Table
+from f2gpu.runtime.python.variables import DerivedType, argument, constant, export
