@@ -6,7 +6,7 @@ They are plain host C++ over include/f2gpu/host.hpp, and know the kernels only b
 import zlib
 from collections.abc import Iterator, Mapping
 
-from f2gpu.backend.fortran_call import launcher_name
+from f2gpu.backend.fortran.call import launcher_name
 from f2gpu.backend.launcher_expressions import HostExpressions, host_type, string_literal
 from f2gpu.ir.aliasing import path_of
 from f2gpu.ir.build import trip_count

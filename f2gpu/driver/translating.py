@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from f2gpu.backend.fortran_rewrite import rewrite_fortran
+from f2gpu.backend.fortran.rewrite import rewrite_fortran
 from f2gpu.driver.fc.arguments import UsageError
 from f2gpu.driver.settings import Settings
 from f2gpu.frontend.outline import outline_file

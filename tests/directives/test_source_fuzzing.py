@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from f2gpu.backend.fortran_data import directive_statements
+from f2gpu.backend.fortran.data import directive_statements
 from f2gpu.frontend.options import SourceOptions
 from f2gpu.frontend.project import Project
 from f2gpu.ir.diagnostics import Diagnostics, SourceError

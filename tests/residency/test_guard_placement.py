@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from f2gpu.backend.fortran_rewrite import rewrite_fortran
+from f2gpu.backend.fortran.rewrite import rewrite_fortran
 from f2gpu.frontend.options import SourceOptions
 from f2gpu.frontend.outline import outline_file
 from f2gpu.frontend.project import Project

@@ -67,7 +67,7 @@ def _without_dead_stores(body: Body, effects: Effects) -> Body:
         callees = [effects.procedures[key].body for key in reachable(statement, effects.procedures)]
         if var in overwritten and not callees:
             continue
-        if jumps_out((statement,)) or any(contains(one, Stop) for one in (statement, *callees)):
+        if jumps_out((statement,)) or contains(sum(callees, (statement,)), Stop):
             overwritten.clear()
         overwritten.update([var] if var else [])
         overwritten -= {one.var for one in effects.accesses((statement,)) if not one.write}

@@ -16,10 +16,11 @@ from f2gpu.frontend.compact import (
     take_group,
 )
 from f2gpu.frontend.names import Symbol
-from f2gpu.frontend.outline_callees import Callees
-from f2gpu.frontend.outline_entities import line_of
-from f2gpu.frontend.outline_references import Scanner, ending
-from f2gpu.frontend.outline_statements import scan_directive, scan_statement
+from f2gpu.frontend.outline.callees import Callees
+from f2gpu.frontend.outline.designators import ending
+from f2gpu.frontend.outline.entities import line_of
+from f2gpu.frontend.outline.references import Scanner
+from f2gpu.frontend.outline.statements import scan_directive, scan_statement
 from f2gpu.frontend.scopes import (
     Arm,
     Construct,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from f2gpu.backend.fortran_text import only_if, wrapped
+from f2gpu.backend.fortran.text import only_if, wrapped
 from f2gpu.ir.outline import (
     ALL_DATA,
     CLOCK,
@@ -129,7 +129,7 @@ def _descend(
         statements = wrapped(f"do {index} = {bounds}", statements, "end do")
     if any(later.subscripts is not None for later in path):
         return statements  # the statement itself needs this much to exist
-    if entity.indirect and (rest or _needs_bytes(entity)):
+    if entity.indirect:
         statements = only_if(
             f"f2gpu_{'associated' if entity.pointer else 'allocated'}({text})", statements
         )

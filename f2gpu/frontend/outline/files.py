@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from f2gpu.frontend.compact import compact, split_double_colon
-from f2gpu.frontend.outline_bodies import BodyReader
-from f2gpu.frontend.outline_callees import Callees
-from f2gpu.frontend.outline_entities import EntityTable, line_of, starts_region
+from f2gpu.frontend.outline.bodies import BodyReader
+from f2gpu.frontend.outline.callees import Callees
+from f2gpu.frontend.outline.entities import EntityTable, line_of, starts_region
 from f2gpu.frontend.scopes import PROCEDURES, Scope, ScopeKind, SourceFile, first_statement
 from f2gpu.frontend.statement import Kind, SourceStatement
 from f2gpu.ir.directives import Action

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from f2gpu.backend.fortran_data import quoted
+from f2gpu.backend.fortran.data import quoted
 from f2gpu.ir.expressions import Ref, root_of
 from f2gpu.ir.node import Node, Span
 from f2gpu.ir.offload import LiveIn, Offload

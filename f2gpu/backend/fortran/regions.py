@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from f2gpu.backend.fortran_data import directive_statements, enter_construct, leave_construct
-from f2gpu.backend.fortran_guards import guard_statements
-from f2gpu.backend.fortran_shadows import Shadows
-from f2gpu.backend.fortran_text import only_if
+from f2gpu.backend.fortran.data import directive_statements, enter_construct, leave_construct
+from f2gpu.backend.fortran.guards import guard_statements
+from f2gpu.backend.fortran.shadows import Shadows
+from f2gpu.backend.fortran.text import only_if
 from f2gpu.ir.directives import Action, DataDirective
 from f2gpu.ir.outline import Site
 from f2gpu.ir.residency import Plan

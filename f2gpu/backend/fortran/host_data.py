@@ -2,8 +2,8 @@
 
 import re
 
-from f2gpu.backend.fortran_shadows import Shadows, deferred_shape
-from f2gpu.backend.fortran_text import only_if
+from f2gpu.backend.fortran.shadows import Shadows, deferred_shape
+from f2gpu.backend.fortran.text import only_if
 from f2gpu.ir.diagnostics import SourceError
 from f2gpu.ir.directives import DataDirective, DataItem, Motion
 from f2gpu.ir.outline import Entity, Namespace

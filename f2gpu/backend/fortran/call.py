@@ -7,7 +7,7 @@ and out-of-range parts. What is not passed reaches the kernel as a null address 
 import zlib
 from collections.abc import Callable, Sequence
 
-from f2gpu.backend.fortran_designators import Designators, is_assumed_size, wide_literal
+from f2gpu.backend.fortran.designators import Designators, is_assumed_size, wide_literal
 from f2gpu.ir.aliasing import path_of
 from f2gpu.ir.expressions import Designator, Expr, Index, Ref, Triplet
 from f2gpu.ir.offload import LiveIn, Offload, TableLevel

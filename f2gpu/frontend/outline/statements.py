@@ -10,7 +10,8 @@ from f2gpu.frontend.compact import (
     split_double_colon,
     take_group,
 )
-from f2gpu.frontend.outline_references import Scanner, ending
+from f2gpu.frontend.outline.designators import ending
+from f2gpu.frontend.outline.references import Scanner
 from f2gpu.frontend.statement import Kind, SourceStatement
 from f2gpu.ir.directives import DataDirective
 from f2gpu.ir.outline import ALL_DATA, Mode, Role

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
-from f2gpu.frontend import outline_libraries as libraries
-from f2gpu.frontend.compact import NAME, keyword_value, leading_name, split, take_group
-from f2gpu.frontend.outline_callees import Callees, Target
+from f2gpu.frontend.compact import NAME, keyword_value, split
+from f2gpu.frontend.outline import libraries
+from f2gpu.frontend.outline.arguments import Actual, as_argument, fits, with_object
+from f2gpu.frontend.outline.callees import Callees, Target
+from f2gpu.frontend.outline.designators import Chain, Reference, ending, take_chain
 from f2gpu.frontend.scopes import MODULES, Scope
 from f2gpu.ir.outline import (
     ALL_DATA,
@@ -16,7 +18,6 @@ from f2gpu.ir.outline import (
     LENT_DATA,
     SHARED_DATA,
     Access,
-    Argument,
     Dispatch,
     Entity,
     HostStatement,
@@ -38,41 +39,6 @@ _INTRINSIC_DOTS = re.compile(r"\.(?:true|false|not|and|or|n?eqv|xor|eq|ne|lt|le|
 _ASSIGNED_INSIDE = re.compile(rf"[,(]({NAME})=(?!=)")
 _PLAIN_SUBSCRIPTS = re.compile(rf"(?:\d+|{NAME}(?![\w$(%])|[-+*:,()])*$")
 _ONE_RUN = re.compile(r"f*r?s*$")  # full ranges, a range and scalars
-
-Chain = list[tuple[str, list[str]]]  # each name with its parenthesised groups
-
-
-def take_chain(text: str) -> tuple[Chain, str]:
-    """The `a(i)%b(j)(k:l)` that starts the text, and what follows."""
-    chain: Chain = []
-    while True:
-        name, text = leading_name(text)
-        groups = []
-        while text.startswith(("(", "[")):
-            group, rest = take_group(text)
-            if group is None:
-                break
-            groups.append(group)
-            text = rest
-        chain.append((name, groups))
-        if not text.startswith("%"):
-            return chain, text
-        text = text[1:]
-
-
-@dataclass
-class Reference:
-    """A variable or a part of one."""
-
-    path: Path
-    rank: int = 0
-    stride: Stride = Stride.UNIT
-    is_exact: bool = True  # the path covers nothing else
-    has_vector: bool = False
-
-    @property
-    def last(self) -> Entity:
-        return self.path[-1].entity
 
 
 class Scanner:
@@ -342,13 +308,13 @@ class Scanner:
     def _invoke(
         self, targets: Sequence[Target], actuals: list[Actual], passed: Reference | None
     ) -> bool:
-        calls = [(target, _with_object(target, actuals, passed)) for target in targets]
-        fitting = [call for call in calls if _fits(*call)] if len(calls) > 1 else []
+        calls = [(target, with_object(target, actuals, passed)) for target in targets]
+        fitting = [call for call in calls if fits(*call)] if len(calls) > 1 else []
         for target, own in fitting or calls:
             if target.routine is None:
                 self._unknown(own, target)
             else:
-                arguments = tuple(map(_argument, own))
+                arguments = tuple(map(as_argument, own))
                 self.statement.calls.append(Invocation(target.routine, arguments))
         if not targets:
             self._unknown([(None, passed), *actuals])
@@ -377,9 +343,6 @@ class Scanner:
                 self.add_unnamed(Mode.RELEASE)
 
 
-Actual = tuple[str | None, Reference | None]  # a keyword, and what is passed if it is a variable
-
-
 def _not_overwriting(access: Access) -> Access:
     return replace(access, mode=Mode.RELEASE) if access.mode is Mode.OVERWRITE else access
 
@@ -389,59 +352,3 @@ def _is_function(entity: Entity, groups: list[str], length: int) -> bool:
     if entity.rank or not groups or length > 1 or entity.selector or entity.is_opaque:
         return False
     return not (entity.category == "character" and len(split(groups[0], ":")) > 1)
-
-
-def parts_of(entity: Entity, follows: Callable[[Entity], bool]) -> Iterator[Entity]:
-    """An entity and its components, to any depth."""
-    pending, seen = [entity], {entity}
-    while pending:
-        current = pending.pop()
-        yield current
-        parts = current.layout.parts.values() if current.layout else ()
-        fresh = [part for part in parts if part not in seen and follows(part)]
-        seen.update(fresh)
-        pending += fresh
-
-
-def ending(path: Path) -> list[Access]:
-    """A final procedure may look at the storage first, and at anything else."""
-    parts = parts_of(path[-1].entity, lambda part: not part.pointer)
-    if any(part.polymorphic or (part.layout and part.layout.has_finalizer) for part in parts):
-        return [Access(Mode.RELEASE, path), touch(Mode.RELEASE, SHARED_DATA)]
-    return [Access(Mode.FREE, path)]
-
-
-def _with_object(target: Target, actuals: list[Actual], passed: Reference | None) -> list[Actual]:
-    if passed is None or target.passed is None:
-        return actuals
-    names = [dummy.name for dummy in target.dummies]
-    position = names.index(target.passed) if target.passed in names else 0
-    if position > sum(keyword is None for keyword, _ in actuals):
-        return [*actuals, (target.passed, passed)]
-    return [*actuals[:position], (None, passed), *actuals[position:]]
-
-
-def _fits(target: Target, actuals: Sequence[Actual]) -> bool:
-    """False only if a specific procedure certainly does not take these arguments."""
-    by_name = {dummy.name: dummy for dummy in target.dummies}
-    if len(actuals) > len(target.dummies):
-        return False
-    for dummy, (keyword, found) in zip(target.dummies, actuals, strict=False):
-        if keyword and keyword not in by_name:
-            return False
-        own = by_name[keyword] if keyword else dummy
-        if found is None or found.has_vector or own.polymorphic or not own.category:
-            continue
-        if own.rank != found.rank and not (own.assumed_rank or target.elemental):
-            return False
-        if found.is_exact and own.category != found.last.category and not found.last.is_opaque:
-            return False
-    return True
-
-
-def _argument(actual: Actual) -> Argument:
-    keyword, found = actual
-    if found is None:
-        return Argument(keyword=keyword)
-    stride = found.stride if found.rank else Stride.UNIT
-    return Argument(found.path, keyword, not found.rank, stride)

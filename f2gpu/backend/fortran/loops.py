@@ -1,6 +1,6 @@
 """DO CONCURRENT on the host as plain loops, for compilers that know no locality or type-spec."""
 
-from f2gpu.backend.fortran_shadows import Shadows
+from f2gpu.backend.fortran.shadows import Shadows
 from f2gpu.ir.outline import HostConstruct
 
 

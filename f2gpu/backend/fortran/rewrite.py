@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from f2gpu.backend import fortran_regions as regions
-from f2gpu.backend.fortran_data import directive_statements, enter_construct, leave_construct
-from f2gpu.backend.fortran_guards import USE_GUARDS, guard_statements
-from f2gpu.backend.fortran_host_data import DeviceNames
-from f2gpu.backend.fortran_loops import plain_loops
-from f2gpu.backend.fortran_modules import extend_module
-from f2gpu.backend.fortran_reach import RegionCall
-from f2gpu.backend.fortran_regions import Frame
-from f2gpu.backend.fortran_text import Editor, split_condition
+from f2gpu.backend.fortran import regions
+from f2gpu.backend.fortran.data import directive_statements, enter_construct, leave_construct
+from f2gpu.backend.fortran.guards import USE_GUARDS, guard_statements
+from f2gpu.backend.fortran.host_data import DeviceNames
+from f2gpu.backend.fortran.loops import plain_loops
+from f2gpu.backend.fortran.modules import extend_module
+from f2gpu.backend.fortran.reach import RegionCall
+from f2gpu.backend.fortran.regions import Frame
+from f2gpu.backend.fortran.text import Editor, split_condition
 from f2gpu.ir.diagnostics import Diagnostics, Severity, SourceError, Unsupported
 from f2gpu.ir.directives import Action, DataDirective
 from f2gpu.ir.offload import Offload, Translation
@@ -104,7 +104,7 @@ class _UnitRewriter:
             self._frames[sites[0]] = regions.launched(sites[0], launch, self._plan)
 
     def _prepare_check(self, offload: Offload, sites: list[Site], launch: list[str]) -> None:
-        from f2gpu.backend.fortran_check import check_frame
+        from f2gpu.backend.fortran.check import check_frame
 
         frame = check_frame(offload, regions.condition_of(sites[0]))
         self._frames.update((site, regions.on_host(site, self._plan)) for site in sites)

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
 from f2gpu.ir.directives import Action, DataDirective, DataItem, Motion
-from f2gpu.ir.types import Character, Scalar, Type, is_plain
-from f2gpu.ir.variables import Storage
+from f2gpu.ir.expressions import Expr, Member, Ref
+from f2gpu.ir.types import Character, Derived, Scalar, Type, is_plain
+from f2gpu.ir.variables import Form, Storage
 
 _RUNTIME_MOTIONS = {
     Motion.COPY: "copy",
@@ -140,8 +141,37 @@ def _item_statements(item: DataItem, action: Action) -> list[str]:
     how = [_RUNTIME_MOTIONS[item.motion], *(flag for flag in _FLAGS if getattr(item, flag))]
     if action in _LIFETIMES:
         how.append(_LIFETIMES[action])
+    if item.expr is not None and _may_be_strided_structures(item.expr):
+        return statements + _guarded(item.guards, _map_structures(item.text, item.expr, how))
     element = item.expr.type if item.expr is not None else None
     return statements + _guarded(item.guards, [_map(item.text, element, how, item.text)])
+
+
+def _may_be_strided_structures(expr: Expr) -> bool:
+    if not expr.rank or not isinstance(expr.type, Derived):
+        return False
+    if isinstance(expr, Ref):
+        var = expr.var
+        return var.pointer or var.form is Form.ASSUMED_SHAPE or var.storage is Storage.ASSOCIATE
+    return not isinstance(expr, Member) or expr.component.pointer or expr.base.rank > 0
+
+
+def _map_structures(designator: str, expr: Expr, how: list[str]) -> list[str]:
+    """`f2gpu_object` needs contiguous storage, so a strided array goes element by element."""
+    indices = [f"f2gpu_i{dimension}" for dimension in range(1, expr.rank + 1)]
+    loops = [_map(f"f2gpu_x({', '.join(indices)})", expr.type, how, designator)]
+    for dimension, index in enumerate(indices, 1):
+        bounds = f"lbound(f2gpu_x, {dimension}, 8), ubound(f2gpu_x, {dimension}, 8)"
+        loops = [f"do {index} = {bounds}", *loops, "end do"]
+    whole = _map("f2gpu_x", expr.type, how, designator)
+    choice = _if("is_contiguous(f2gpu_x)", [whole, "else", *loops])
+    return [
+        *("block", "intrinsic :: is_contiguous, lbound, ubound"),
+        f"integer(8) :: {', '.join(indices)}",
+        f"associate (f2gpu_x => {designator})",
+        *choice,
+        *("end associate", "end block"),
+    ]
 
 
 def _map(designator: str, element: Type | None, how: list[str], name: str) -> str:

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from f2gpu.backend.fortran_call import launcher_name, passing, region_call
-from f2gpu.backend.fortran_modules import pointer_name, setter_name
-from f2gpu.backend.fortran_text import generated_name
+from f2gpu.backend.fortran.call import launcher_name, passing, region_call
+from f2gpu.backend.fortran.modules import pointer_name, setter_name
+from f2gpu.backend.fortran.text import generated_name
 from f2gpu.ir.diagnostics import Unsupported
 from f2gpu.ir.expressions import Intrinsic, Ref
 from f2gpu.ir.node import Node

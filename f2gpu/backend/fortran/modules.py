@@ -6,8 +6,8 @@ callers again. Components lose PRIVATE, and a private variable gets a public poi
 
 import re
 
-from f2gpu.backend.fortran_shadows import deferred_shape
-from f2gpu.backend.fortran_text import Editor, generated_name
+from f2gpu.backend.fortran.shadows import deferred_shape
+from f2gpu.backend.fortran.text import Editor, generated_name
 from f2gpu.ir.outline import Entity, ModuleOutline
 
 _PRIVATE_ATTRIBUTE = re.compile(r",\s*private\s*(?=,|::)", re.IGNORECASE)
