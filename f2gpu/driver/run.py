@@ -19,7 +19,7 @@ from f2gpu.driver.fc.process import call, real_compiler
 from f2gpu.driver.request import Request, parse_request, request_parser, translate_request
 from f2gpu.driver.translating import fortran_files
 from f2gpu.frontend.project import Project
-from f2gpu.frontend.scopes import ScopeKind, SourceFile
+from f2gpu.frontend.source.scopes import ScopeKind, SourceFile
 from f2gpu.toolchain.targets import Target, select_target
 
 

@@ -11,7 +11,7 @@ from f2gpu.driver.fc.arguments import UsageError
 from f2gpu.driver.settings import Settings
 from f2gpu.frontend.outline import outline_file
 from f2gpu.frontend.project import Project
-from f2gpu.frontend.scopes import SourceFile
+from f2gpu.frontend.source.scopes import SourceFile
 from f2gpu.ir.diagnostics import Diagnostics
 from f2gpu.ir.offload import Note, Translation
 from f2gpu.ir.program import Program

@@ -9,23 +9,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from f2gpu.frontend import limits, summaries
-from f2gpu.frontend.compact import leading_name, split_double_colon
-from f2gpu.frontend.names import Names, submodule_parent
+from f2gpu.frontend import limits
 from f2gpu.frontend.options import SourceOptions
-from f2gpu.frontend.reading import read_source
-from f2gpu.frontend.scopes import MODULES, PROCEDURES, Scope, ScopeKind, SourceFile
-from f2gpu.frontend.splitting import split_statements
-from f2gpu.frontend.statement import Kind, SourceStatement
-from f2gpu.frontend.structure import build_structure
+from f2gpu.frontend.source import summaries
+from f2gpu.frontend.source.compact import leading_name, split_double_colon
+from f2gpu.frontend.source.reading import read_source
+from f2gpu.frontend.source.scopes import MODULES, PROCEDURES, Scope, ScopeKind, SourceFile
+from f2gpu.frontend.source.splitting import split_statements
+from f2gpu.frontend.source.statement import Kind, SourceStatement
+from f2gpu.frontend.source.structure import build_structure
+from f2gpu.frontend.symbols.names import Names, submodule_parent
 from f2gpu.ir.diagnostics import Diagnostics
 
 if TYPE_CHECKING:
-    from f2gpu.frontend.entities import Entities
-    from f2gpu.frontend.regions import RegionSite
+    from f2gpu.frontend.statements.regions import RegionSite
+    from f2gpu.frontend.symbols.entities import Entities
     from f2gpu.ir.directives import DataDirective
     from f2gpu.ir.program import Program
 
+_INTRINSIC_SOURCE = Path(__file__).parent / "symbols" / "intrinsic_modules.f90"
 INTRINSIC_MODULES = frozenset(
     {
         "iso_fortran_env",
@@ -118,13 +120,13 @@ class Project:
 
     def program(self, files: Sequence[SourceFile], hosts: bool = False) -> Program:
         """The regions of some files. With `hosts`, also their modules as Python shows them."""
-        from f2gpu.frontend.assembly import assemble
+        from f2gpu.frontend.statements.assembly import assemble
 
         return assemble(self, files, hosts)
 
     @cached_property
     def entities(self) -> Entities:
-        from f2gpu.frontend.entities import Entities
+        from f2gpu.frontend.symbols.entities import Entities
 
         return Entities(self)
 
@@ -144,7 +146,7 @@ class Project:
 
     def _load_module(self, name: str) -> None:
         if name in INTRINSIC_MODULES:
-            file = _parse(Path(__file__).with_name("intrinsic_modules.f90"), None, SourceOptions())
+            file = _parse(_INTRINSIC_SOURCE, None, SourceOptions())
             for unit in file.units:
                 self._modules[unit.name] = self._modules.get(unit.name) or unit
             return

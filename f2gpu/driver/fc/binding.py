@@ -18,7 +18,7 @@ from f2gpu.driver.settings import Settings
 from f2gpu.driver.translating import Translated, translate_files
 from f2gpu.frontend.options import SourceOptions
 from f2gpu.frontend.project import Project
-from f2gpu.frontend.scopes import SourceFile
+from f2gpu.frontend.source.scopes import SourceFile
 from f2gpu.ir.diagnostics import Diagnostics, SourceError
 from f2gpu.toolchain.process import run_tool
 from f2gpu.toolchain.targets import Target

@@ -19,7 +19,7 @@ from f2gpu.driver.fc.records import attach_record
 from f2gpu.driver.settings import Settings
 from f2gpu.driver.translating import Translated, marked_text, show_diagnostics, translate_files
 from f2gpu.frontend.project import Project
-from f2gpu.frontend.scopes import SourceFile
+from f2gpu.frontend.source.scopes import SourceFile
 from f2gpu.ir.diagnostics import Diagnostics, SourceError
 from f2gpu.toolchain.cache import write_atomically
 from f2gpu.toolchain.compilers import kernel_compiler

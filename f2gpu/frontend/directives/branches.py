@@ -2,9 +2,9 @@
 
 import re
 
-from f2gpu.frontend.compact import take_group
 from f2gpu.frontend.directives.model import Directive
-from f2gpu.frontend.statement import Kind, SourceStatement
+from f2gpu.frontend.source.compact import take_group
+from f2gpu.frontend.source.statement import Kind, SourceStatement
 from f2gpu.ir.diagnostics import SourceError
 from f2gpu.ir.node import Span
 

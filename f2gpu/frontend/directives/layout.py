@@ -10,7 +10,7 @@ from f2gpu.frontend.directives.branches import check_no_branch_out
 from f2gpu.frontend.directives.model import Directive, Role
 from f2gpu.frontend.directives.openacc import parse_openacc
 from f2gpu.frontend.directives.openmp import parse_openmp
-from f2gpu.frontend.scopes import (
+from f2gpu.frontend.source.scopes import (
     MODULES,
     Construct,
     Item,
@@ -19,7 +19,7 @@ from f2gpu.frontend.scopes import (
     first_statement,
     last_statement,
 )
-from f2gpu.frontend.statement import Kind, SourceStatement
+from f2gpu.frontend.source.statement import Kind, SourceStatement
 from f2gpu.ir.diagnostics import SourceError
 from f2gpu.ir.directives import Action, DataDirective
 

@@ -13,7 +13,7 @@ from f2gpu.frontend.directives.sharing import (
     with_copies,
     with_own_indices,
 )
-from f2gpu.frontend.scopes import statements_of
+from f2gpu.frontend.source.scopes import statements_of
 from f2gpu.ir import build
 from f2gpu.ir.diagnostics import SourceError, Unsupported
 from f2gpu.ir.statements import (

@@ -14,8 +14,8 @@ from f2gpu.frontend.directives.sharing import (
     private_indices,
     with_copies,
 )
-from f2gpu.frontend.scopes import Construct, Item, first_statement, statements_of
-from f2gpu.frontend.statement import SourceStatement
+from f2gpu.frontend.source.scopes import Construct, Item, first_statement, statements_of
+from f2gpu.frontend.source.statement import SourceStatement
 from f2gpu.ir.build import integer, integer_value
 from f2gpu.ir.diagnostics import Unsupported
 from f2gpu.ir.directives import Action, DataDirective

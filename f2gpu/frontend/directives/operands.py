@@ -8,11 +8,11 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
-from f2gpu.frontend.compact import leading_name, split
 from f2gpu.frontend.directives.layout import layout_of
 from f2gpu.frontend.directives.syntax import path_of
-from f2gpu.frontend.scopes import Construct, Item, Scope
-from f2gpu.frontend.statement import Kind, SourceStatement
+from f2gpu.frontend.source.compact import leading_name, split
+from f2gpu.frontend.source.scopes import Construct, Item, Scope
+from f2gpu.frontend.source.statement import Kind, SourceStatement
 from f2gpu.ir.build import integer_value
 from f2gpu.ir.diagnostics import SourceError, Unsupported
 from f2gpu.ir.directives import Action, DataDirective, DataItem

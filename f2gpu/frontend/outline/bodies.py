@@ -6,7 +6,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from f2gpu.frontend.compact import (
+from f2gpu.frontend.outline.callees import Callees
+from f2gpu.frontend.outline.designators import ending
+from f2gpu.frontend.outline.entities import line_of
+from f2gpu.frontend.outline.references import Scanner
+from f2gpu.frontend.outline.statements import scan_directive, scan_statement
+from f2gpu.frontend.source.compact import (
     compact,
     is_name,
     leading_name,
@@ -15,13 +20,7 @@ from f2gpu.frontend.compact import (
     string_value,
     take_group,
 )
-from f2gpu.frontend.names import Symbol
-from f2gpu.frontend.outline.callees import Callees
-from f2gpu.frontend.outline.designators import ending
-from f2gpu.frontend.outline.entities import line_of
-from f2gpu.frontend.outline.references import Scanner
-from f2gpu.frontend.outline.statements import scan_directive, scan_statement
-from f2gpu.frontend.scopes import (
+from f2gpu.frontend.source.scopes import (
     Arm,
     Construct,
     Item,
@@ -30,7 +29,8 @@ from f2gpu.frontend.scopes import (
     association_list,
     first_statement,
 )
-from f2gpu.frontend.statement import Kind, SourceStatement
+from f2gpu.frontend.source.statement import Kind, SourceStatement
+from f2gpu.frontend.symbols.names import Symbol
 from f2gpu.ir.directives import DataDirective
 from f2gpu.ir.outline import (
     Access,

@@ -6,13 +6,13 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from f2gpu.frontend.compact import generic_name, split
-from f2gpu.frontend.declarations import Binding
-from f2gpu.frontend.names import Symbol
 from f2gpu.frontend.outline.entities import EntityTable
 from f2gpu.frontend.outline.libraries import FUNCTIONS, SUBROUTINES
-from f2gpu.frontend.scopes import Scope, SourceFile
-from f2gpu.frontend.statement import Kind
+from f2gpu.frontend.source.compact import generic_name, split
+from f2gpu.frontend.source.scopes import Scope, SourceFile
+from f2gpu.frontend.source.statement import Kind
+from f2gpu.frontend.symbols.declarations import Binding
+from f2gpu.frontend.symbols.names import Symbol
 from f2gpu.ir.outline import Entity, Layout, Routine
 
 _OPERATOR = re.compile(r"\.[a-z]+\.|\*\*|//|[=/<>]=|[-+*/<>]")

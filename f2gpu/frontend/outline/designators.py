@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from f2gpu.frontend.compact import leading_name, take_group
+from f2gpu.frontend.source.compact import leading_name, take_group
 from f2gpu.ir.outline import (
     SHARED_DATA,
     Access,

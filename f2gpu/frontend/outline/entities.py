@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from f2gpu.frontend.compact import (
+from f2gpu.frontend.source.compact import (
     compact,
     leading_name,
     names_in,
@@ -15,10 +15,10 @@ from f2gpu.frontend.compact import (
     split_double_colon,
     take_group,
 )
-from f2gpu.frontend.declarations import Declaration, parse_attributes
-from f2gpu.frontend.names import Symbol
-from f2gpu.frontend.scopes import MODULES, Scope, ScopeKind
-from f2gpu.frontend.statement import Kind, SourceStatement
+from f2gpu.frontend.source.scopes import MODULES, Scope, ScopeKind
+from f2gpu.frontend.source.statement import Kind, SourceStatement
+from f2gpu.frontend.symbols.declarations import Declaration, parse_attributes
+from f2gpu.frontend.symbols.names import Symbol
 from f2gpu.ir.diagnostics import Unsupported
 from f2gpu.ir.outline import Entity, Layout, Line, Namespace, Reach
 from f2gpu.ir.types import constant_size, size_of

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from f2gpu.frontend.compact import compact, split_double_colon
 from f2gpu.frontend.outline.bodies import BodyReader
 from f2gpu.frontend.outline.callees import Callees
 from f2gpu.frontend.outline.entities import EntityTable, line_of, starts_region
-from f2gpu.frontend.scopes import PROCEDURES, Scope, ScopeKind, SourceFile, first_statement
-from f2gpu.frontend.statement import Kind, SourceStatement
+from f2gpu.frontend.source.compact import compact, split_double_colon
+from f2gpu.frontend.source.scopes import PROCEDURES, Scope, ScopeKind, SourceFile, first_statement
+from f2gpu.frontend.source.statement import Kind, SourceStatement
 from f2gpu.ir.directives import Action
 from f2gpu.ir.outline import HOST_INTRINSICS, ModuleOutline, Outline, Routine, Unit
 

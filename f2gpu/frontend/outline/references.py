@@ -6,12 +6,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from f2gpu.frontend.compact import NAME, keyword_value, split
 from f2gpu.frontend.outline import libraries
 from f2gpu.frontend.outline.arguments import Actual, as_argument, fits, with_object
 from f2gpu.frontend.outline.callees import Callees, Target
 from f2gpu.frontend.outline.designators import Chain, Reference, ending, take_chain
-from f2gpu.frontend.scopes import MODULES, Scope
+from f2gpu.frontend.source.compact import NAME, keyword_value, split
+from f2gpu.frontend.source.scopes import MODULES, Scope
 from f2gpu.ir.outline import (
     ALL_DATA,
     CLOCK,

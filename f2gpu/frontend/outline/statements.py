@@ -2,7 +2,9 @@
 
 import re
 
-from f2gpu.frontend.compact import (
+from f2gpu.frontend.outline.designators import ending
+from f2gpu.frontend.outline.references import Scanner
+from f2gpu.frontend.source.compact import (
     compact,
     is_name,
     keyword_value,
@@ -10,9 +12,7 @@ from f2gpu.frontend.compact import (
     split_double_colon,
     take_group,
 )
-from f2gpu.frontend.outline.designators import ending
-from f2gpu.frontend.outline.references import Scanner
-from f2gpu.frontend.statement import Kind, SourceStatement
+from f2gpu.frontend.source.statement import Kind, SourceStatement
 from f2gpu.ir.directives import DataDirective
 from f2gpu.ir.outline import ALL_DATA, Mode, Role
 

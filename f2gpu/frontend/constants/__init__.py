@@ -1,0 +1,1 @@
+"""Values and shapes that are known at translation time."""

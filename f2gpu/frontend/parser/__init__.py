@@ -1,0 +1,1 @@
+"""From an expression's text to a syntax tree, through fparser."""

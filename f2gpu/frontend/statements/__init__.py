@@ -1,0 +1,1 @@
+"""From statements and constructs to the IR of regions and procedures."""

@@ -1,0 +1,1 @@
+"""What names stand for. Each declaration is resolved when it is first needed."""
