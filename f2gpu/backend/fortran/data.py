@@ -8,6 +8,7 @@ from pathlib import PurePath
 
 from f2gpu.ir.directives import Action, DataDirective, DataItem, Motion
 from f2gpu.ir.expressions import Expr, Member, Ref
+from f2gpu.ir.traverse import find
 from f2gpu.ir.types import Character, Derived, Scalar, Type, is_plain
 from f2gpu.ir.variables import Form, Storage
 
@@ -163,15 +164,12 @@ def _map_structures(designator: str, expr: Expr, how: list[str]) -> list[str]:
     for dimension, index in enumerate(indices, 1):
         bounds = f"lbound(f2gpu_x, {dimension}, 8), ubound(f2gpu_x, {dimension}, 8)"
         loops = [f"do {index} = {bounds}", *loops, "end do"]
-    whole = _map("f2gpu_x", expr.type, how, designator)
-    choice = _if("is_contiguous(f2gpu_x)", [whole, "else", *loops])
-    return [
-        *("block", "intrinsic :: is_contiguous, lbound, ubound"),
-        f"integer(8) :: {', '.join(indices)}",
-        f"associate (f2gpu_x => {designator})",
-        *choice,
-        *("end associate", "end block"),
-    ]
+    statements = [f"associate (f2gpu_x => {designator})", *loops, "end associate"]
+    if not any(part.base.rank for part in find(expr, Member)):
+        whole = _map(designator, expr.type, how, designator)
+        statements = _if(f"is_contiguous({designator})", [whole, "else", *statements])
+    intrinsics = "intrinsic :: is_contiguous, lbound, ubound"
+    return ["block", intrinsics, f"integer(8) :: {', '.join(indices)}", *statements, "end block"]
 
 
 def _map(designator: str, element: Type | None, how: list[str], name: str) -> str:
