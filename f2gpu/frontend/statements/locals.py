@@ -9,6 +9,7 @@ from f2gpu.frontend.expressions.context import Context
 from f2gpu.frontend.expressions.structures import default_value, has_defaults
 from f2gpu.frontend.source.statement import Kind
 from f2gpu.frontend.statements.equivalence import overlays
+from f2gpu.frontend.statements.tables import with_constant_tables
 from f2gpu.frontend.symbols.bounds import lower_bounds
 from f2gpu.frontend.symbols.names import Symbol
 from f2gpu.ir.diagnostics import SourceError, Unsupported
@@ -29,7 +30,7 @@ def declare_locals(here: Context, body: Body) -> Body:
     ]
     declares.sort(key=lambda declare: declare.overlay is not None)
     starts = [start for var, _ in variables for start in _initialisation(here, var)]
-    return (*shared.storage, *declares, *starts, *body)
+    return (*shared.storage, *declares, *starts, *with_constant_tables(here, body))
 
 
 def _variables(here: Context) -> Iterator[tuple[Var, Symbol]]:

@@ -11,7 +11,6 @@ from f2gpu.frontend.source.scopes import MODULES, Scope, ScopeKind
 from f2gpu.frontend.statements.jumps import jumps_in
 from f2gpu.frontend.statements.locals import declare_locals
 from f2gpu.frontend.statements.lowering import Lowerer, as_remark
-from f2gpu.frontend.statements.tables import with_constant_tables
 from f2gpu.frontend.symbols.entities import StatementFunction
 from f2gpu.frontend.symbols.signatures import Signature, signature_of
 from f2gpu.ir.diagnostics import SourceError, Unsupported
@@ -88,11 +87,6 @@ def _procedure(project: Project, unit: Scope) -> Procedure:
             )
             raise Unsupported("unsupported-feature", jump.span, text)
         body = declare_locals(here, body)
-        table = project.names.table(unit)
-        if not unit.contains and not any(
-            one.statement_function for one in table.declarations.values()
-        ):
-            body = with_constant_tables(body, unit.key)
     except (Unsupported, SourceError) as reason:
         names = frozenset(name for line in unit.statements for name in line.names())
         body = (Opaque(as_remark(reason), names, span=here.span),)

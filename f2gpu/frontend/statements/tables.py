@@ -6,6 +6,7 @@ As constants they need no storage that outlives a call, which a device function 
 from collections.abc import Iterator
 from dataclasses import replace
 
+from f2gpu.frontend.expressions.context import Context
 from f2gpu.frontend.limits import CONSTANT_ELEMENTS
 from f2gpu.ir.expressions import Call, Const, Constructor, Expr, Ref, root_of
 from f2gpu.ir.node import Node
@@ -26,12 +27,18 @@ from f2gpu.ir.types import constant_size
 from f2gpu.ir.variables import Storage, Var
 
 
-def with_constant_tables(body: Body, owner: str) -> Body:
-    """`owner` is the key of a procedure that has no internal ones."""
+def with_constant_tables(here: Context, body: Body) -> Body:
+    """`body` is that of the context's scope, a procedure or a BLOCK."""
+    declarations = here.names.table(here.scope).declarations.values()
+    if here.scope.contains or any(one.statement_function for one in declarations):
+        return body
+    if not any(one.initial or "data" in one.attributes for one in declarations):
+        return body
     candidates = [
         var
         for var in variables_in(body)
-        if var.storage is Storage.SAVED and var.owner == owner and var.initial
+        if var.storage is Storage.SAVED and var.initial
+        if (symbol := here.entities.symbol_of(var)) and symbol.scope is here.scope
         if not (var.target or var.equivalenced or var.declared_on_device)
         if (constant_size(var.dims) or 0) <= CONSTANT_ELEMENTS
     ]
