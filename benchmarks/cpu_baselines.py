@@ -15,7 +15,7 @@ def without_locality(source: str) -> str:
 
 
 def _openmp_nest(header: str, locality: str) -> list[str]:
-    """Threads share the slowest index and SIMD lanes the fastest, which is first in the alphabet."""
+    """Threads share the slowest index and SIMD lanes the fastest, the first in the alphabet."""
     ranges = sorted((part.strip().replace(":", ", ") for part in header.split(",")), reverse=True)
     clauses = locality.replace("local(", "private(").replace("reduce(", "reduction(")
     loops = [f"do {part}" for part in ranges]

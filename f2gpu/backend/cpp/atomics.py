@@ -2,28 +2,12 @@
 
 from f2gpu.backend.cpp.expressions import Expressions
 from f2gpu.backend.cpp.text import Code, call
-from f2gpu.ir.expressions import Binary, Expr, Intrinsic, Op, Ref, Unary, UnaryOp, root_of
-from f2gpu.ir.statements import Assign, Atomic, Body
+from f2gpu.ir.expressions import Binary, Expr, Intrinsic, Op, Ref, Unary, UnaryOp
+from f2gpu.ir.statements import Atomic
 from f2gpu.ir.traverse import rewrite, walk
-from f2gpu.ir.variables import Storage, Var
+from f2gpu.ir.variables import Var
 
 _INTRINSIC_OPERATIONS = ("max", "min", "iand", "ior", "ieor")
-
-
-def is_on_private_memory(statement: Atomic, code: Expressions) -> bool:
-    """A GPU has no atomics on a thread's own memory, and needs none."""
-    var, scope = root_of(statement.target), code.scope
-    if var is None or not scope.on_gpu:
-        return False
-    return var.storage is Storage.LOCAL and not var.pointer and var not in scope.dummies
-
-
-def plain_assignments(statement: Atomic) -> Body:
-    target = statement.target
-    pairs = ((statement.old, target), (target, statement.value), (statement.new, target))
-    return tuple(
-        Assign(left, right, span=statement.span) for left, right in pairs if left and right
-    )
 
 
 def _operation(target: Expr, value: Expr) -> tuple[str, Expr] | None:

@@ -31,6 +31,8 @@ from f2gpu.ir.traverse import find, variables_in, walk
 from f2gpu.ir.types import Character, View
 from f2gpu.ir.variables import Var
 
+_MANY_ARRAYS = 5
+
 
 @dataclass(frozen=True)
 class FunctionText:
@@ -56,7 +58,7 @@ class ParameterText:
 class KernelText:
     origin: str
     name: str
-    max_threads: int
+    launch_bounds: dict[str, str]  # by variant
     parameters: list[ParameterText]
     body: str
 
@@ -169,6 +171,16 @@ def _parameters(kernel: Kernel, body: Body, scope: Scope) -> list[ParameterText]
     ]
 
 
+def _launch_bounds(kernel: Kernel) -> dict[str, str]:
+    """ptxas spills a few registers to fit more blocks, unless it is told that one is enough.
+
+    That suits a kernel with many addresses to keep, which also has many loads under way.
+    """
+    roomy = f"{kernel.max_threads}, 1"
+    has_many = sum(item.var.rank > 0 for item in kernel.parameters) >= _MANY_ARRAYS
+    return {"fast": roomy if has_many else str(kernel.max_threads), "general": roomy}
+
+
 def kernel_text(kernel: Kernel, body: Body, unit: Unit) -> KernelText:
     is_gpu = unit.dialect.is_gpu
     known = frozenset(item.var for item in kernel.parameters if item.by_value or item.var.rank)
@@ -184,7 +196,7 @@ def kernel_text(kernel: Kernel, body: Body, unit: Unit) -> KernelText:
     return KernelText(
         origin=origin_comment(kernel.span),
         name=kernel.name,
-        max_threads=kernel.max_threads,
+        launch_bounds=_launch_bounds(kernel),
         parameters=parameters,
         body=_body_text(scope, lines),
     )

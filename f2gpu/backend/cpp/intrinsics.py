@@ -13,11 +13,8 @@ _RENAMED = {
     "char": "achar",
     "ichar": "iachar",
     "ieee_copy_sign": "sign",
-    "ieee_scalb": "scale",
     "isnan": "ieee_is_nan",
-    "lshift": "shiftl",
     "not": "bit_not",
-    "rshift": "shifta",
 }
 _COMPARISONS = {"lge": Op.GE, "lgt": Op.GT, "lle": Op.LE, "llt": Op.LT}
 _TAKE_RESULT_TYPE = ("maskl", "maskr", "transfer")

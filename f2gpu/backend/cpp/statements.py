@@ -68,6 +68,8 @@ class Statements:
                 return self._if(statement)
             case Do():
                 setup, head = self._do_header(statement, type_)
+                if self.scope.on_gpu and not isinstance(statement.axis.step, Const):
+                    head = f"F2GPU_ROLLED {head}"
                 return [*map(Line, setup), *self._loop(head, statement.label, statement.body)]
             case While(label, condition, body):
                 return self._loop(f"while ({self.code(condition)})", label, body)
@@ -76,8 +78,6 @@ class Statements:
                 return enclosed("", self.inside(construct, body)) + _label(construct.exit)
             case ParallelLoop():
                 return parallel_loops.parallel_loop(statement, self)
-            case Atomic() if atomics.is_on_private_memory(statement, self.code):
-                return self(atomics.plain_assignments(statement))
         return [Line(text) for text in self._simple(statement)]
 
     def _simple(self, statement: Statement) -> list[str]:

@@ -24,10 +24,10 @@ _ELEMENTAL = """
     atan2 atan2d atan2pi atand atanh atanpi bessel_j0 bessel_j1 bessel_jn bessel_y0 bessel_y1
     bessel_yn bge bgt ble blt btest ceiling char cmplx conjg cos cosd cosh cospi dim dprod dshiftl
     dshiftr erf erfc erfc_scaled exp exponent floor fraction gamma hypot iachar iand ibclr ibits
-    ibset ichar ieee_copy_sign ieee_fma ieee_is_finite ieee_is_nan ieee_is_negative ieee_is_normal
-    ieee_logb ieee_next_after ieee_rem ieee_rint ieee_scalb ieee_signbit ieee_unordered ieor index
-    ior ishft ishftc isnan leadz len_trim lge lgt lle llt log log10 log_gamma lshift maskl maskr max
-    merge merge_bits min mod modulo nearest nint not popcnt poppar repeat rrspacing rshift scale
+    ibset ichar ieee_copy_sign ieee_is_finite ieee_is_nan ieee_is_negative ieee_is_normal
+    ieee_unordered ieor index
+    ior ishft ishftc isnan leadz len_trim lge lgt lle llt log log10 log_gamma maskl maskr max
+    merge merge_bits min mod modulo nearest nint not popcnt poppar repeat rrspacing scale
     scan set_exponent shifta shiftl shiftr sign sin sind sinh sinpi spacing sqrt tan tand tanh tanpi
     trailz transfer trim verify
 """

@@ -11,6 +11,23 @@ struct Change {
   T before, after;
 };
 
+// A GPU has no atomics on a thread's own memory, and needs none.
+F2GPU_INLINE bool is_private(const void* address) {
+#if defined(__CUDA_ARCH__)
+  return __isLocal(address);
+#elif defined(__HIP_DEVICE_COMPILE__)
+  return __builtin_amdgcn_is_private((const __attribute__((address_space(0))) void*)address);
+#else
+  return false;
+#endif
+}
+
+template <class T, class Update>
+F2GPU_INLINE Change<T> plain_update(T& target, Update update) {
+  T before = target;
+  return {before, target = update(before)};
+}
+
 #if defined(F2GPU_EMU)
 
 // The emulator takes a volatile access for an atomic one, and switches threads only at barriers.
@@ -107,6 +124,7 @@ F2GPU_INLINE Change<T> update_under_lock(T& target, Update update) {
 
 template <class T, class Update>
 F2GPU_INLINE Change<T> atomic_update(T& target, Update update) {
+  if (is_private(&target)) return plain_update(target, update);
   if constexpr (is_word<T>) {
     Word<T>* const word = reinterpret_cast<Word<T>*>(&target);
     Word<T> before = *static_cast<volatile Word<T>*>(word);
@@ -145,6 +163,7 @@ F2GPU_INLINE Change<T> atomic_apply(T& target, Exactly<T> operand) {
   const auto from = [=](T before) { return Change<T>{before, Operation::apply(before, operand)}; };
   constexpr bool integer = !is_real<T> && !__is_class(T) && sizeof(T) >= 4;
 #ifdef F2GPU_GPU
+  if (is_private(&target)) return plain_update(target, [=](T before) { return from(before).after; });
   Word<T>* const word = reinterpret_cast<Word<T>*>(&target);
   if constexpr (is_same<Operation, Add> && is_real<T>) {
     return from(atomicAdd(&target, operand));

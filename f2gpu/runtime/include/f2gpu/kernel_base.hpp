@@ -27,6 +27,15 @@
 #define F2GPU_MATH(name) __builtin_##name
 #endif
 
+// To unroll a loop whose step is not constant, a compiler would divide for its trip count.
+#if defined(__HIP__)
+#define F2GPU_ROLLED _Pragma("clang loop unroll(disable) vectorize(disable) interleave(disable)")
+#elif defined(__CUDACC__)
+#define F2GPU_ROLLED _Pragma("unroll 1")
+#else
+#define F2GPU_ROLLED
+#endif
+
 #ifndef F2GPU_EXPORT
 #define F2GPU_EXPORT(name)
 #endif

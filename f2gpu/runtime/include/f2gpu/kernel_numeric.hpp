@@ -38,8 +38,7 @@ F2GPU_UNARY(erfc, erfc)
 F2GPU_UNARY(exp, exp)
 F2GPU_UNARY(floor, floor)
 F2GPU_UNARY(gamma, tgamma)
-F2GPU_UNARY(ieee_logb, logb)
-F2GPU_UNARY(ieee_rint, rint)
+F2GPU_UNARY(logb, logb)
 F2GPU_UNARY(log, log)
 F2GPU_UNARY(log10, log10)
 F2GPU_UNARY(log1p, log1p)
@@ -54,8 +53,7 @@ F2GPU_BINARY(atan2, atan2, F2GPU_REAL, F2GPU_REAL)
 F2GPU_BINARY(bessel_jn, jn, F2GPU_INTEGER, F2GPU_REAL)
 F2GPU_BINARY(bessel_yn, yn, F2GPU_INTEGER, F2GPU_REAL)
 F2GPU_BINARY(hypot, hypot, F2GPU_REAL, F2GPU_REAL)
-F2GPU_BINARY(ieee_next_after, nextafter, F2GPU_REAL, F2GPU_REAL)
-F2GPU_BINARY(ieee_rem, remainder, F2GPU_REAL, F2GPU_REAL)
+F2GPU_BINARY(next_after, nextafter, F2GPU_REAL, F2GPU_REAL)
 F2GPU_BINARY(mod, fmod, F2GPU_REAL, F2GPU_REAL)
 F2GPU_BINARY(pow, pow, F2GPU_REAL, F2GPU_REAL)
 F2GPU_BINARY(scale, scalbn, F2GPU_REAL, F2GPU_INTEGER)
@@ -132,11 +130,6 @@ F2GPU_INLINE T merge(T chosen, T otherwise, bool mask) {
 
 F2GPU_INLINE double dprod(float x, float y) { return double(x) * y; }
 
-template <class T>
-F2GPU_INLINE T ieee_fma(T a, T b, T c) {
-  return sizeof(T) == 4 ? F2GPU_MATH(fmaf)(a, b, c) : F2GPU_MATH(fma)(a, b, c);
-}
-
 // Powers with an integer exponent, which multiply.
 template <int Exponent, class T>
 F2GPU_INLINE T power(T x) {
@@ -154,7 +147,7 @@ template <class T, class Integer>
 F2GPU_INLINE T power(T x, Integer exponent) {
   T result{1};
   Word<Integer> bits = abs(exponent);
-  if constexpr (!is_real<T> && __is_class(T) == false) {
+  if constexpr (!is_real<T> && !__is_class(T)) {
     if (exponent < 0 && x != 1 && x != -1) return 0;
   }
   while (true) {
@@ -176,13 +169,13 @@ F2GPU_INLINE bool ieee_is_finite(T x) {
 }
 
 template <class T>
-F2GPU_INLINE bool ieee_signbit(T x) {
+F2GPU_INLINE bool has_minus_sign(T x) {
   return sign(T(1), x) < 0;
 }
 
 template <class T>
 F2GPU_INLINE bool ieee_is_negative(T x) {
-  return x == x && ieee_signbit(x);
+  return x == x && has_minus_sign(x);
 }
 
 template <class T>
@@ -198,7 +191,7 @@ F2GPU_INLINE bool ieee_unordered(T x, U y) {
 template <class T>
 F2GPU_INLINE int exponent(T x) {
   if (!ieee_is_finite(x)) return 0x7fffffff;
-  return x == 0 ? 0 : int(ieee_logb(x)) + 1;
+  return x == 0 ? 0 : int(logb(x)) + 1;
 }
 
 template <class T>
@@ -225,7 +218,7 @@ F2GPU_INLINE T rrspacing(T x) {
 
 template <class T, class Direction>
 F2GPU_INLINE T nearest(T x, Direction direction) {
-  return ieee_next_after(x, T(ieee_signbit(direction) ? -F2GPU_INFINITY : F2GPU_INFINITY));
+  return next_after(x, T(has_minus_sign(direction) ? -F2GPU_INFINITY : F2GPU_INFINITY));
 }
 
 // Where erfc underflows, its asymptotic series takes over.
