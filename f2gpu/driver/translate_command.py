@@ -14,6 +14,7 @@ from f2gpu.driver.folder import default_folder, folder_contents, write_folder
 from f2gpu.driver.request import Request, parse_request, request_parser, translate_request
 from f2gpu.driver.translating import require_passes
 from f2gpu.ir.diagnostics import SourceError
+from f2gpu.passes.pipeline import PASS_NAMES
 from f2gpu.toolchain.targets import Target
 
 _DESCRIPTION = """\
@@ -46,7 +47,7 @@ def main(words: Sequence[str]) -> int:
 
 
 def _dumper(wanted: frozenset[str]) -> Callable[[str, str], None]:
-    require_passes(wanted, ["all"])
+    require_passes(wanted, [*PASS_NAMES, "all"])
 
     def dump(name: str, text: str) -> None:
         if wanted & {name, "all"}:

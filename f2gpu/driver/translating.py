@@ -16,7 +16,7 @@ from f2gpu.ir.diagnostics import Diagnostics
 from f2gpu.ir.offload import Note, Translation
 from f2gpu.ir.program import Program
 from f2gpu.passes.options import PassOptions
-from f2gpu.passes.pipeline import PASS_NAMES, translate
+from f2gpu.passes.pipeline import OPTIONAL, translate
 from f2gpu.passes.residency import plan_residency
 
 
@@ -34,17 +34,16 @@ class Translated:
     files: tuple[HostFile, ...]
 
 
-def require_passes(names: frozenset[str], others: Sequence[str] = ()) -> None:
-    choices = [*PASS_NAMES, *others]
+def require_passes(names: frozenset[str], choices: Sequence[str]) -> None:
     for name in sorted(names - set(choices)):
-        raise UsageError(f"there is no pass '{name}'; choose from {', '.join(choices)}")
+        raise UsageError(f"no pass '{name}' can be named here; choose from {', '.join(choices)}")
 
 
 def translate_files(
     project: Project, files: Sequence[SourceFile], settings: Settings, hosts: bool = False
 ) -> Translated:
     """`hosts`: also lower whole procedures, for the Python host."""
-    require_passes(settings.disabled, ["verify"])
+    require_passes(settings.disabled, sorted(OPTIONAL))
     program = project.program(files, hosts=hosts)
     options = PassOptions(strict=settings.strict, disabled=settings.disabled, dump=settings.dump)
     translation = translate(program, options, project.diagnostics)
