@@ -156,6 +156,7 @@ program arrays
   integer :: i, status
   type(point) :: points(3)
   type(body) :: one, two
+  type(body), allocatable :: bodies(:)
   call fill(12, a, 0)
   call fill(3, a(1, :), 20)
   call fill(2, a(2, 3), 30)
@@ -197,6 +198,9 @@ program arrays
   two = one
   two%path = two%path * two%x
   print *, one%path, two%path, two%point
+  bodies = [one]
+  bodies = [two, bodies]
+  print *, size(bodies), bodies(1)%path, bodies(2)%path
   deallocate (one%path)
   two = one
   print *, allocated(two%path)

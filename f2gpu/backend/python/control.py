@@ -111,7 +111,7 @@ class Control:
 
     def _assign(self, target: Expr, value: Expr) -> str:
         expressions = self.expressions
-        if isinstance(value, Constructor):
+        if isinstance(value, Constructor) and not isinstance(value.type, Derived):
             items = (expressions.value(i) for i in value.items if not isinstance(i, ImpliedDo))
             return f"{expressions.array(target)}.fill([{', '.join(items)}])"
         if target.rank or isinstance(target.type, Derived):

@@ -15,8 +15,10 @@ from f2gpu.ir.expressions import (
     ComplexPart,
     Conditional,
     Const,
+    Constructor,
     Convert,
     Expr,
+    ImpliedDo,
     Index,
     Intrinsic,
     Member,
@@ -269,6 +271,9 @@ class Expressions:
             case Structure(type_):
                 values = (self._component_value(item) for item in kept_values(expr))
                 return call("_rt.structure", self.element(type_), *values)
+            case Constructor(items, type_):
+                parts = (self.array(item) for item in items if not isinstance(item, ImpliedDo))
+                return call("_rt.joined", self.element(type_), *parts)
             case Call(key, args) if expr.rank or isinstance(expr.type, Derived):
                 return self.call(key, args)
             case Unary(UnaryOp.PARENTHESES, operand) if isinstance(expr.type, Derived):

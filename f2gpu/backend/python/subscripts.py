@@ -139,7 +139,7 @@ class _Checker:
 
     def _note(self, element: Index, loops: _Loops) -> None:
         array = element.base
-        if not isinstance(array, Ref) or array.var.form is Form.EXPLICIT:
+        if not isinstance(array, Ref) or _has_declared_size(array.var):
             return
         if not self._is_known(array):
             return
@@ -183,6 +183,11 @@ class _Checker:
             )
             lines += [f"if {' and '.join(entered)}:", *indent(checks)] if loops else checks
         return lines
+
+
+def _has_declared_size(var: Var) -> bool:
+    """Old code writes `x(1)` for `x(*)`."""
+    return var.form is Form.EXPLICIT and var.dims[-1].extent != 1
 
 
 def _is_inside(array: Ref, dimension: int, least: Expr, greatest: Expr) -> bool:

@@ -72,6 +72,16 @@ def _is_list_of_scalars(value: Expr) -> bool:
     )
 
 
+def _is_list_of_objects(value: Expr) -> bool:
+    """No kernel can copy what has allocatable or pointer components."""
+    return (
+        isinstance(value, Constructor)
+        and isinstance(value.type, Derived)
+        and not is_plain(value.type)
+        and not any(isinstance(item, ImpliedDo) for item in value.items)
+    )
+
+
 def _unless_failed(statement: Statement, previous: Statement | None) -> Statement:
     """Each object of one ALLOCATE or DEALLOCATE is a statement, but they share their STAT."""
     if not isinstance(statement, Allocate | Deallocate) or statement.stat is None:
@@ -210,7 +220,7 @@ class StatementWrapper:
                 map_children(value, self._evaluable),
                 True,
             )
-        elif copied and (not value.rank or is_addressable(value) or self._is_plain_call(value)):
+        elif copied and self._needs_no_loop(value):
             target, value = self._evaluable(target), self._evaluable(self._without_calls(value))
         else:
             copied = False
@@ -224,6 +234,10 @@ class StatementWrapper:
             self._done.append(Assign(target, value, span=self._span))
         else:
             self._compile(Assign(target, value))
+
+    def _needs_no_loop(self, value: Expr) -> bool:
+        is_stored = is_addressable(value) or self._is_plain_call(value)
+        return not value.rank or is_stored or _is_list_of_objects(value)
 
     def _reallocate(self, target: Expr, value: Expr) -> None:
         if _is_allocatable(target):
@@ -260,7 +274,7 @@ class StatementWrapper:
             return expr
         if isinstance(expr, Intrinsic) and not _is_evaluable(expr):
             return self._temporary(expr)
-        if self._is_plain_call(expr):
+        if self._is_plain_call(expr) or _is_list_of_objects(expr):
             return map_children(expr, self._evaluable)
         if isinstance(expr, Expr) and expr.rank and not is_addressable(expr):
             return self._temporary(expr)

@@ -91,6 +91,15 @@ def structure(element: Derived, *values: Any) -> Array:
     return result
 
 
+def joined(element: Derived, *items: Array) -> Array:
+    """An array constructor."""
+    result, start = variable(element, (1, sum(item.size() for item in items))), 1
+    for item in filter(Array.size, items):
+        result.at(start).shaped(element, *item.bounds).assign(item)
+        start += item.size()
+    return result
+
+
 def reset(array: Array) -> None:
     """What INTENT(OUT) does to a derived type."""
     assert isinstance(array.element, Derived)

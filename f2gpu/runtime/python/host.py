@@ -10,6 +10,7 @@ from f2gpu.runtime.python.actions import (
     cpu_time,
     deallocate,
     has_shape,
+    joined,
     move_alloc,
     overwrites,
     prefers_device,
