@@ -157,6 +157,13 @@ def jumps_out(body: Body) -> set[Label | None]:
     return targets - {i.label for i in inside if isinstance(i, Do | While | Block | ParallelLoop)}
 
 
+def _may_end_early(loop: Statement) -> bool:
+    if not isinstance(loop, Do):
+        return isinstance(loop, While)
+    exits = (item for item in statements_in(loop.body) if isinstance(item, Exit))
+    return bool(jumps_out((loop,))) or any(item.label is loop.label for item in exits)
+
+
 @dataclass
 class Effects:
     """Answers questions about statements whose calls go to `procedures`."""
@@ -181,7 +188,7 @@ class Effects:
                 negated = (*guards, build.negation(condition))
                 found += self.accesses(statement.otherwise, negated, loops)
             else:
-                inner_guards = (*guards, SOMETIMES) if isinstance(statement, While) else guards
+                inner_guards = (*guards, SOMETIMES) if _may_end_early(statement) else guards
                 for inner in bodies_of(statement):
                     found += self.accesses(inner, inner_guards, loops + axes_of(statement))
             if SOMETIMES not in guards and bodies_of(statement) and jumps_out((statement,)):

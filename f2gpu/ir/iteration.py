@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections import Counter
 from functools import cached_property
 
@@ -99,8 +100,8 @@ class Iteration:
 
 
 def _dominates(definition: Access | None, use: Access) -> bool:
-    return (
-        definition is not None
-        and use.guards[: len(definition.guards)] == definition.guards
-        and use.loops[: len(definition.loops)] == definition.loops
+    """Whether the use lies inside the very branches and loops that the definition does."""
+    return definition is not None and all(
+        len(inner) >= len(outer) and all(map(operator.is_, inner, outer))
+        for inner, outer in ((use.guards, definition.guards), (use.loops, definition.loops))
     )

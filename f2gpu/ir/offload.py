@@ -94,8 +94,8 @@ class Geometry(Node):
     block: tuple[Expr, Expr, Expr]
     thread_scratch: Expr | None = None  # bytes for each thread, a multiple of 16
     block_scratch: Expr | None = None  # bytes for each block, a multiple of 16
-    # If not empty: the threads wanted along x, y and z, and any grid and any block of at most
-    # `max_threads` give the same bits.
+    # If not empty: the threads wanted along x, y and z. Any grid and any block of at most
+    # `max_threads` then give the same bits, provided both are 1 along an axis that wants 1.
     tunable_extents: tuple[Expr, ...] = ()
 
 

@@ -20,7 +20,7 @@ from f2gpu.ir.traverse import (
 from f2gpu.ir.types import Character
 from f2gpu.ir.variables import Form, Intent, Storage, Var
 from f2gpu.passes.footprints import fills_a_box, footprint, is_overwritten
-from f2gpu.passes.launcher_values import launcher_knows
+from f2gpu.passes.launcher_values import launcher_knows_early
 from f2gpu.passes.plan import Plan
 
 
@@ -80,7 +80,7 @@ def _live_ins(plan: Plan, knows_array_sizes: bool) -> list[LiveIn]:
     accesses: dict[Var, list[Access]] = {var: [] for var in outer}
     for access in plan.effects.accesses(statements):
         accesses.get(access.var, []).append(access)
-    knows = launcher_knows(plan.by_value & outer.keys(), outer.keys())
+    knows = launcher_knows_early(plan.by_value & outer.keys(), outer.keys())
     intervals = Intervals(statements, plan.effects, knows)
     live_ins = [_live_in(var, found, intervals, plan) for var, found in accesses.items()]
     for live_in in live_ins:

@@ -164,6 +164,8 @@ def _conditions(
 
 def _could_overlap(one: Var, other: Var, plan: Plan) -> bool:
     """Wider than Fortran's rules, since real codes pass one array as two dummies."""
+    if not {one, other} <= plan.outer_variables:
+        return False
     if may_alias(Ref(one), Ref(other)):
         return True
     hosts = (plan.host_variable(one), plan.host_variable(other))

@@ -6,8 +6,9 @@ A call that cannot be inlined is still right: one thread runs all of it.
 from collections.abc import Mapping
 from dataclasses import replace
 
+from f2gpu.ir import build
 from f2gpu.ir.effects import callees_of, declared_in, reachable
-from f2gpu.ir.expressions import Call, Const, Expr, Index, Intrinsic, Ref, Triplet, root_of
+from f2gpu.ir.expressions import Call, Const, Expr, Index, Intrinsic, Op, Ref, Triplet, root_of
 from f2gpu.ir.node import Node
 from f2gpu.ir.program import Procedure
 from f2gpu.ir.statements import (
@@ -17,17 +18,25 @@ from f2gpu.ir.statements import (
     CallStatement,
     Declare,
     Exit,
+    If,
     Label,
     Origin,
     Return,
     Statement,
 )
-from f2gpu.ir.traverse import rename, rewrite, rewrite_statements, statements_in, variables_in
+from f2gpu.ir.traverse import (
+    rename,
+    rewrite,
+    rewrite_statements,
+    statements_in,
+    substitute,
+    variables_in,
+)
 from f2gpu.ir.variables import Form, Storage, Var
 from f2gpu.passes.associate import fix_subscripts
 from f2gpu.passes.edits import parallel_loops, temporary
 from f2gpu.passes.plan import Plan
-from f2gpu.passes.views import bind, is_view, own_lower_bounds
+from f2gpu.passes.views import bind, is_view, own_lower_bounds, size_along
 
 
 def inline_routines(plan: Plan) -> Plan:
@@ -40,9 +49,14 @@ def inline_routines(plan: Plan) -> Plan:
             case _:
                 return (statement,)
         callee = plan.functions[key]
-        if not _shares_loops(key, plan.functions) or not _can_bind(callee, args):
+        views = _as_views(callee, args) if _shares_loops(key, plan.functions) else None
+        if views is None:
             return (statement,)
-        return rewrite_statements(_expand(callee, args, result, statement, plan), change)
+        actuals, fits = views
+        inlined = rewrite_statements(_expand(callee, actuals, result, statement, plan), change)
+        if fits == build.TRUE:
+            return inlined
+        return (If(fits, inlined, (statement,), span=statement.span),)
 
     return replace(plan, body=rewrite_statements(plan.body, change))
 
@@ -55,22 +69,44 @@ def _shares_loops(key: str, functions: Mapping[str, Procedure]) -> bool:
     )
 
 
-def _can_bind(callee: Procedure, args: tuple[Expr | None, ...]) -> bool:
-    """Whether each array dummy is the same shape as its actual, with no sequence association."""
-    if any(name.startswith(f"{callee.key}::") for name in callees_of(callee.body)):
-        return False  # an internal procedure would lose its host
-    return all(
-        actual is not None
-        and actual.rank == dummy.rank
-        and (dummy.rank == 0 or is_view(actual))
-        and (dummy.rank < 2 or dummy.form in (Form.ASSUMED_SHAPE, Form.DEFERRED))
-        for dummy, actual in zip(callee.dummies, args, strict=True)
-    )
+def _as_views(callee: Procedure, args: tuple[Expr | None, ...]) -> tuple[list[Expr], Expr] | None:
+    """An actual of each dummy's rank, and the condition that subscripts mean the same in both.
+
+    Under sequence association they do if the leading extents agree.
+    """
+    if None in args or any(key.startswith(f"{callee.key}::") for key in callees_of(callee.body)):
+        return None  # an internal procedure would lose its host
+    given = {dummy: arg for dummy, arg in zip(callee.dummies, args, strict=True) if arg}
+    shapes = {s.var: s.bounds for s in callee.body if isinstance(s, Declare)}
+    actuals, conditions = [], []
+    for dummy, actual in given.items():
+        sequence = dummy.rank and dummy.form in (Form.EXPLICIT, Form.ASSUMED_SIZE)
+        bounds = shapes[dummy] if sequence else ()
+        if (shapes.keys() - given.keys()) & variables_in(bounds).keys():
+            return None
+        extents = [
+            pair.upper and build.add(build.subtract(pair.upper, pair.lower), 1)
+            for pair in substitute(bounds, given)
+        ]
+        if dummy.rank == 1 and isinstance(actual, Index) and actual.rank == 0 and extents[0]:
+            first = actual.subscripts[0]
+            assert not isinstance(first, Triplet)
+            actual = replace(actual, subscripts=(Triplet(first), *actual.subscripts[1:]))
+            conditions.append(build.compare(Op.GE, size_along(actual, 0), extents[0]))
+        if actual.rank != dummy.rank or (dummy.rank and not is_view(actual)):
+            return None
+        conditions += (
+            build.compare(Op.EQ, size_along(actual, dimension), extent)
+            for dimension, extent in enumerate(extents[:-1])
+            if extent is not None and extent != size_along(actual, dimension)
+        )
+        actuals.append(actual)
+    return actuals, build.all_of(*conditions)
 
 
 def _expand(
     callee: Procedure,
-    args: tuple[Expr | None, ...],
+    args: list[Expr],
     result: Expr | None,
     call: Statement,
     plan: Plan,
@@ -85,8 +121,7 @@ def _expand(
     body = rewrite(callee.body, lambda n: Exit(done, span=n.span) if isinstance(n, Return) else n)
     changed = plan.effects.written((call,))
     setup: Body = ()
-    for dummy, actual in zip(callee.dummies, args, strict=True):
-        assert actual is not None
+    for dummy, actual in sorted(zip(callee.dummies, args, strict=True), key=lambda p: p[0].rank):
         if dummy.rank == 0 and (dummy.value or root_of(actual) is None):
             statements, actual = temporary(dummy.name, actual, call.span)
         else:
@@ -117,10 +152,10 @@ def bind_dummy(body: Body, dummy: Var, actual: Expr) -> Body:
                 return before + bind(after, dummy, actual, own_lower_bounds(actual))
             setup, lowers = _fix_bounds([b.lower for b in statement.bounds], statement)
             upper = statement.bounds[-1].upper
-            if upper is not None and dummy.rank == 1:  # it may be shorter than the actual
+            if upper is not None:  # it may be shorter than the actual
                 more, (upper,) = _fix_bounds([upper], statement)
                 setup += more
-                actual = _shorten(dummy, actual, lowers[0], upper)
+                actual = _shorten(dummy, actual, lowers, upper)
             return before + setup + bind(after, dummy, actual, lowers)
     return bind(body, dummy, actual, own_lower_bounds(actual))
 
@@ -134,6 +169,6 @@ def _fix_bounds(bounds: list[Expr], declaration: Declare) -> tuple[Body, tuple[E
     return setup, tuple(bounds)
 
 
-def _shorten(dummy: Var, actual: Expr, lower: Expr, upper: Expr) -> Expr:
-    part = Index(Ref(dummy), (Triplet(lower, upper),))
-    return bind((part,), dummy, actual, (lower,))[0]
+def _shorten(dummy: Var, actual: Expr, lowers: tuple[Expr, ...], upper: Expr) -> Expr:
+    part = Index(Ref(dummy), (*(Triplet(),) * (dummy.rank - 1), Triplet(lowers[-1], upper)))
+    return bind((part,), dummy, actual, lowers)[0]

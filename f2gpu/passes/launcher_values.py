@@ -14,7 +14,7 @@ from f2gpu.ir.expressions import (
     Ref,
     Unary,
 )
-from f2gpu.ir.traverse import children
+from f2gpu.ir.traverse import Tree, children, walk
 from f2gpu.ir.types import Category, Scalar, View, has_category
 from f2gpu.ir.variables import Form, Var
 
@@ -45,6 +45,23 @@ def inquired_array(expr: Expr) -> Var | None:
             unknown = var.form is Form.ASSUMED_SIZE and number == var.rank and name != "lbound"
             return None if number is None or unknown or isinstance(var.type, View) else var
     return None
+
+
+def may_divide_by_zero(tree: Tree) -> bool:
+    """Such an expression must not be evaluated where the source would not have reached it."""
+    return any(
+        (isinstance(item, Binary) and item.op is Op.DIV)
+        or (isinstance(item, Intrinsic) and item.name in ("mod", "modulo"))
+        for item in walk(tree)
+        if isinstance(item, Binary | Intrinsic) and has_category(item.type, Category.INTEGER)
+        if not build.integer_value(children(item)[-1])
+    )
+
+
+def launcher_knows_early(scalars: Set[Var], arrays: Set[Var]) -> Callable[[Expr], bool]:
+    """For what the launcher evaluates ahead of a kernel that may never do so."""
+    knows = launcher_knows(scalars, arrays)
+    return lambda expr: knows(expr) and not may_divide_by_zero(expr)
 
 
 def launcher_knows(scalars: Set[Var], arrays: Set[Var]) -> Callable[[Expr], bool]:

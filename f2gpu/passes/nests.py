@@ -9,6 +9,7 @@ from f2gpu.ir.polynomial import polynomial
 from f2gpu.ir.statements import Declare, Do, Exit, Level, Origin, ParallelLoop, Statement
 from f2gpu.ir.traverse import find, rename
 from f2gpu.ir.variables import Var
+from f2gpu.passes.launcher_values import may_divide_by_zero
 
 SHORT_LOOP = 8  # trips; a shorter inner loop is better unrolled than given threads
 
@@ -65,6 +66,8 @@ def _with_inner(nest: Nest, effects: Effects, keep_levels: bool) -> Nest | None:
         return None
     iteration = Iteration(outer, effects)
     if not all(map(iteration.is_invariant, inner.axes)) or callees_of(inner.axes):
+        return None
+    if may_divide_by_zero(inner.axes):
         return None
     for declaration in find(declarations, Declare):
         if declaration.var in (r.var for r in inner.reductions) or declaration.overlay:

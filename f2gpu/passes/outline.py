@@ -14,7 +14,14 @@ from typing import cast
 from f2gpu.ir import build
 from f2gpu.ir.aliasing import may_alias
 from f2gpu.ir.definitions import trace
-from f2gpu.ir.effects import callees_of, free_variables, jumps_out, mentioned_in, subscripts_of
+from f2gpu.ir.effects import (
+    callees_of,
+    declared_in,
+    free_variables,
+    jumps_out,
+    mentioned_in,
+    subscripts_of,
+)
 from f2gpu.ir.expressions import (
     INQUIRIES,
     Call,
@@ -38,9 +45,11 @@ from f2gpu.ir.statements import (
     If,
     ParallelLoop,
     Statement,
+    Stop,
 )
 from f2gpu.ir.traverse import (
     children,
+    contains,
     find,
     map_children,
     rename,
@@ -115,7 +124,9 @@ class _Outliner:
     def __init__(self, plan: Plan, body: Body, on_device: set[Var]) -> None:
         self.plan, self.whole, self.on_device = plan, body, on_device
         self.sources = dict(plan.sources)
-        self.outer = set(free_variables(body))
+        region = plan.region
+        clauses = (region.num_gangs, region.num_workers, region.vector_length)
+        self.outer = {*free_variables(body), *variables_in(clauses)}
         self.written = plan.effects.written(body)
         self.changed: set[Var] = set()  # by the kernels so far
         self.host: set[Var] = set()
@@ -292,9 +303,10 @@ class _Outliner:
     def _launch(self, body: Body) -> Body:
         used = mentioned_in(body)
         body = tuple(s for s in body if not isinstance(s, Declare) or s.var in used)
-        if all(isinstance(statement, Declare) for statement in body):
-            return ()
         written = self.plan.effects.written(body)
+        may_act = callees_of(body) or contains(body, Stop, ParallelLoop)
+        if written <= declared_in(body) and not may_act:
+            return ()
         self.changed |= written
         self.misjudged |= written & self.host
         first = next(statement for statement in body if not isinstance(statement, Declare))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from f2gpu.ir.diagnostics import Diagnostics
-from f2gpu.ir.effects import Effects
+from f2gpu.ir.effects import Effects, free_variables
 from f2gpu.ir.expressions import Expr, Ref, root_of
 from f2gpu.ir.node import NOWHERE, Span
 from f2gpu.ir.offload import Note, TableLevel
@@ -69,6 +69,11 @@ class Plan:
     @cached_property
     def effects(self) -> Effects:
         return Effects(self.functions)
+
+    @cached_property
+    def outer_variables(self) -> set[Var]:
+        """Only these can share storage with one another."""
+        return set(free_variables(self.body))
 
     def source_of(self, var: Var) -> Source:
         return self.sources.get(var) or Source(Ref(var))

@@ -21,9 +21,11 @@ from f2gpu.ir.expressions import (
     root_of,
 )
 from f2gpu.ir.node import Node
-from f2gpu.ir.traverse import Tree, map_children
+from f2gpu.ir.statements import Assign, Block, Do, Label, ParallelLoop
+from f2gpu.ir.traverse import Tree, map_children, rename
 from f2gpu.ir.types import INT32
 from f2gpu.ir.variables import Var
+from f2gpu.passes.edits import private_copy
 
 _T = TypeVar("_T", bound=Tree)
 
@@ -78,12 +80,32 @@ def bind(tree: _T, var: Var, selector: Expr, lowers: tuple[Expr, ...]) -> _T:
             case Intrinsic("lbound" | "ubound", (array, *rest)) if array == whole:
                 dim = cast("Expr", visit(rest[0])) if rest and rest[0] is not None else None
                 return _bound(item, dim, selector, lowers)
+            case Do() | ParallelLoop() if _names_in_header(item, var):
+                if isinstance(selector, Ref) and lowers == own_lower_bounds(selector):
+                    return rename(item, {var: selector.var})
+                return map_children(_through_a_copy(item, var), visit)
         return map_children(item, visit)
 
     return map_children(tree, visit)
 
 
-def _size(selector: Expr, dimension: int) -> Expr:
+def _names_in_header(loop: Do | ParallelLoop, var: Var) -> bool:
+    if isinstance(loop, Do):
+        return loop.axis.index is var
+    return var in (*loop.local, *loop.local_init, *(item.var for item in loop.reductions))
+
+
+def _through_a_copy(loop: Do | ParallelLoop, var: Var) -> Block:
+    """A clause or an index needs a variable, and not a part of one."""
+    declaration = private_copy(var, span=loop.span)
+    copy, outer = Ref(declaration.var), Ref(var)
+    body = (declaration, Assign(copy, outer, span=loop.span), rename(loop, {var: copy.var}))
+    if isinstance(loop, Do) or var not in (*loop.local, *loop.local_init):
+        return Block(Label(), (*body, Assign(outer, copy, span=loop.span)), span=loop.span)
+    return Block(Label(), body, span=loop.span)
+
+
+def size_along(selector: Expr, dimension: int) -> Expr:
     if is_whole_array(selector):
         return build.extent(selector, dimension)
     return Intrinsic("size", (selector, build.integer(dimension + 1, INT32)), build.integer(0).type)
@@ -92,7 +114,7 @@ def _size(selector: Expr, dimension: int) -> Expr:
 def _bound(inquiry: Intrinsic, dim: Expr | None, selector: Expr, lowers: tuple[Expr, ...]) -> Expr:
     values = []
     for dimension, lower in enumerate(lowers):
-        size = _size(selector, dimension)
+        size = size_along(selector, dimension)
         value = lower if inquiry.name == "lbound" else build.add(size, build.subtract(lower, 1))
         if build.integer_value(lower) != 1:  # an empty dimension has the bounds 1:0
             empty = build.integer(int(inquiry.name == "lbound"))

@@ -147,6 +147,7 @@ def test_live_ins_are_the_components_used_with_what_is_touched_of_each():
         "(i = 1:n); a(i) = a(i) + 1",
         "(i = 1:n); a(idx(i)) = 0",
         "(i = 1:n, j = 1:m); a(i + k*j) = 0",
+        "(j = 1:1); do i = 1, n; a(i) = j; if (b(i) > 0) exit; end do",
     ],
 )
 def test_an_array_with_gaps_between_stores_is_not_overwritten(loop):
@@ -177,3 +178,15 @@ def test_a_refusal_follows_the_call_chain():
     assert (remark.code, remark.span.line) == ("unsupported-type", 5)
     assert "'outer' at t.f90:14, then the call of 'inner' at t.f90:9" in remark.text
     assert result.translation.offloads == ()
+
+
+def test_the_launcher_never_divides_where_the_source_might_not():
+    result = in_subroutine("""
+        do concurrent (j = 1:m)
+          do concurrent (i = 1:n/m)
+            u(i, j) = 0
+          end do
+        end do
+    """)
+    assert result.live_ins["u"].footprint[0] is None
+    assert len(result.kernels[0].body[0].axes) == 1

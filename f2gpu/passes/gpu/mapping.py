@@ -52,7 +52,7 @@ from f2gpu.passes.gpu.threads import (
     deal_to_rows,
 )
 from f2gpu.passes.gpu.vectors import vectors_for
-from f2gpu.passes.launcher_values import launcher_knows
+from f2gpu.passes.launcher_values import launcher_knows, launcher_knows_early
 from f2gpu.passes.outline import starts_reduction
 from f2gpu.passes.plan import Plan
 
@@ -100,8 +100,8 @@ class _Mapper:
     def __init__(self, kernel: Kernel, plan: Plan) -> None:
         self.kernel, self.plan, self.effects, self.sizes = kernel, plan, plan.effects, plan.sizes
         arrays = [var for var in free_variables(kernel.body) if var.rank]
-        self.is_known = launcher_knows(plan.by_value, set(arrays))
-        self.shaper = Shaper(self.is_known)
+        self.is_known = launcher_knows_early(plan.by_value, set(arrays))
+        self.shaper = Shaper(launcher_knows(plan.by_value, set(arrays)))
         extents = (build.extent(Ref(var), n) for var in arrays for n in range(var.rank))
         known = list(dict.fromkeys(filter(self.is_known, extents)))
         self.sizer = ScratchSizer(self.effects, self.is_known, known)

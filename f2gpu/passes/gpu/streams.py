@@ -7,7 +7,8 @@ from f2gpu.ir.effects import Access
 from f2gpu.ir.expressions import Expr, Index, Ref, Triplet
 from f2gpu.ir.iteration import Iteration
 from f2gpu.ir.polynomial import Polynomial, polynomial
-from f2gpu.ir.statements import Assign
+from f2gpu.ir.statements import Assign, Stop
+from f2gpu.ir.traverse import contains
 from f2gpu.ir.types import Scalar
 from f2gpu.ir.variables import Var
 
@@ -36,6 +37,8 @@ def _form(subscript: Expr | Triplet) -> Polynomial:
 def stream_of(var: Var, iteration: Iteration) -> Stream | None:
     """None unless every iteration makes every access, so that any can be made early or late."""
     accesses = iteration.by_variable[var]
+    if contains(iteration.loop.body, Stop):
+        return None
     if not isinstance(var.type, Scalar) or not all(map(_is_plain_element, accesses)):
         return None
     elements = tuple(
