@@ -16,7 +16,7 @@ from f2gpu.ir.offload import Geometry, Kernel, Launch, LiveIn, Offload, Passing,
 from f2gpu.ir.program import Procedure
 from f2gpu.ir.statements import Assign, Body, Declare, Do, If, ParallelLoop, Statement
 from f2gpu.ir.traverse import find, statements_in, variables_in
-from f2gpu.ir.types import is_plain, size_of
+from f2gpu.ir.types import Dim, is_plain, size_of
 from f2gpu.ir.variables import Storage, Var
 
 _HEADING = """\
@@ -72,6 +72,10 @@ def _title(live_in: LiveIn) -> str:
     root = root_of(live_in.source)
     members = [part.component.name for part in path_of(live_in.source) if isinstance(part, Member)]
     return "%".join([(root or live_in.var).name, *members])
+
+
+def _is_dummy_of_size_one(var: Var) -> bool:
+    return var.storage is Storage.DUMMY and var.dims == (Dim(1, 1),)
 
 
 def _element_bytes(var: Var) -> int:
@@ -163,6 +167,7 @@ class _LauncherWriter:
             "host_copy": live_in.host_value,
             "declared": whole and whole.declared_on_device and whole.storage in _STATIC,
             "reached": live_in.reached or live_in.overwritten,
+            "open_ended": live_in.reached and whole and _is_dummy_of_size_one(whole),
             "needs_presence": live_in.var.rank > 0 and whole in self._must_be_present,
         }
         return _flags(uses)

@@ -120,6 +120,20 @@ contains
     print *, sum(b)
   end subroutine
 
+  subroutine old_style(x, m)
+    integer :: x(1), m, i
+    do concurrent (i = 1:m)
+      x(i) = x(i) + 1
+    end do
+  end subroutine
+
+  subroutine size_one()
+    integer :: a(n)
+    a = 0
+    call old_style(a(11), 30)
+    print *, sum(a), a(10:11), a(40:41)
+  end subroutine
+
   subroutine absent()
     integer :: salt(n), i
     !$acc parallel loop default(present)
@@ -142,6 +156,7 @@ program main
   if (name == 'partly_in_clause') call partly(.true.)
   if (name == 'partly_in_loop') call partly(.false.)
   if (name == 'within_sections') call within_sections()
+  if (name == 'size_one') call size_one()
   if (name == 'absent') call absent()
 end program
 """
@@ -229,6 +244,10 @@ def test_missing_data_stops_with_its_name_and_line(program, scenario, statement,
 
 def test_a_section_is_trusted_where_subscripts_only_might_leave_it(program):
     assert numbers(program.run("within_sections")) == [49 * 1 + 49 * 2]
+
+
+def test_a_dummy_of_size_one_stands_for_an_assumed_size(program):
+    assert numbers(program.run("size_one")) == [30, 0, 1, 1, 0]
 
 
 def test_the_profile_has_a_row_for_each_region(program):

@@ -136,6 +136,15 @@ contains
     print *, sum(a)
   end subroutine
 
+  subroutine maybe_written(x, s, wanted)
+    integer :: x(3), s, i
+    logical :: wanted
+    do concurrent (i = 1:3)
+      if (wanted) x(i) = i
+      if (wanted .and. i == 2) s = 1
+    end do
+  end subroutine
+
   subroutine threads()
     integer :: a(4*n), order(4*n), t, i, pass
     order = [(4*n + 1 - i, i = 1, 4*n)]
@@ -171,6 +180,7 @@ program main
   call missing(1)
   call missing(2)
   call missing(1000000)
+  call maybe_written([1, 2, 3], 4, .false.)
   call threads()
 end program
 """

@@ -124,6 +124,10 @@ char* empty_address() {
 void Argument::footprint(int dim, long long first, long long last) {
   if (table || !host) return;
   Dimension& own = dims[dim];
+  if ((use & open_ended) && last > ubound(dim)) {
+    assumed_size = true;
+    own.extent = -1;
+  }
   if (own.extent < 0) own.extent = maximum(last - own.lower + 1, 0LL);
   own.first = maximum(first, own.lower);
   own.last = minimum(last, ubound(dim));

@@ -58,8 +58,8 @@ Queue& Placement::move_in(Accelerator& accelerator, LiveIns& live_ins) {
 
   accelerator.resident.begin_region();
   for (Item& item : items_) {
-    if (item.home == Home::resident && threads_share_host_)
-      accelerator.resident.release(item.whole);
+    if (item.home != Home::resident || !threads_share_host_) continue;
+    accelerator.resident.release(item.whole);
   }
   for (Item& item : items_) reserve(item);
   for (Item& item : items_) send(item);
@@ -190,7 +190,7 @@ void Placement::send(Item& item) {
     Mirror* const mirror = accelerator_->resident.containing(range);
     if (!mirror) accelerator_->fail_to_allocate(range.bytes(), item.argument->name);
     item.offset = mirror->offset;
-    if (threads_share_host_ && item.has(writes) && !item.has(overwrites)) {
+    if (returns_only_changes(item)) {
       item.snapshot.resize(range.bytes());
     } else if (!item.has(overwrites)) {
       queue_->upload(mirror->valid.missing_from(item.used), item.offset);
@@ -204,6 +204,10 @@ void Placement::send(Item& item) {
 }
 
 // Other host threads may be writing other elements, so only what the kernel changes may come back.
+bool Placement::returns_only_changes(const Item& item) const {
+  return threads_share_host_ && item.has(writes) && !item.has(overwrites);
+}
+
 void Placement::send_snapshot(Item& item) {
   if (item.snapshot.empty()) return;
   std::memcpy(item.snapshot.data(), pointer_to(item.used.hull().begin), item.snapshot.size());

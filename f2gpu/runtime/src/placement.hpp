@@ -47,6 +47,7 @@ class Placement {
   Mapping* find_mapping(const Item& item);
   void reserve(Item& item);
   void send(Item& item);
+  bool returns_only_changes(const Item& item) const;
   void send_snapshot(Item& item);
   void send_table(Table& table);
   void merge_changes(Item& item);

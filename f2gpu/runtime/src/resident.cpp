@@ -1,11 +1,32 @@
 #include "resident.hpp"
 
+#include <cstring>
+
 #include "accelerator.hpp"
 #include "counters.hpp"
 
 namespace f2gpu::host {
+namespace {
 
-static long long mirror_count = 0;
+constexpr long long largest_constant = 256;
+
+long long mirror_count = 0;
+
+// An argument that is written only under some condition may be a literal, in read-only memory.
+void download_changes(Queue& queue, const Mirror& mirror, const ByteSet& bytes) {
+  char buffer[largest_constant];
+  const Offset stand_in = address_of(buffer) - mirror.range.begin;
+  queue.download(bytes, mirror.offset, stand_in);
+  queue.finish();
+  for (long long index = 0; index < bytes.count(); ++index) {
+    char* const host = pointer_to(bytes[index].begin);
+    const char* const fresh = pointer_to(bytes[index].begin + stand_in);
+    const long long size = bytes[index].bytes();
+    if (std::memcmp(host, fresh, size)) std::memcpy(host, fresh, size);
+  }
+}
+
+}  // namespace
 
 bool ResidentTable::holds_anything() { return __atomic_load_n(&mirror_count, __ATOMIC_RELAXED); }
 
@@ -49,7 +70,11 @@ void ResidentTable::request(const Section& section) {
   mirrors_.for_each(section.hull(), [&](Mirror& mirror) {
     const ByteSet stale = mirror.newer.within(section);
     if (stale.empty()) return;
-    accelerator_.main.download(stale, mirror.offset);
+    if (mirror.range.bytes() <= largest_constant) {
+      download_changes(accelerator_.main, mirror, stale);
+    } else {
+      accelerator_.main.download(stale, mirror.offset);
+    }
     mirror.newer.remove(stale);
   });
 }

@@ -24,11 +24,12 @@ struct Site {
 enum Use : unsigned {
   reads = 1,
   writes = 2,
-  overwrites = 4,      // every element of the footprint
-  host_copy = 8,       // a copy that a directive put on the device is ignored
-  declared = 16,       // on the device for the whole run, from its first use
-  reached = 32,        // both ends of the footprint are surely used
-  needs_presence = 64  // DEFAULT(PRESENT) applies to it
+  overwrites = 4,       // every element of the footprint
+  host_copy = 8,        // a copy that a directive put on the device is ignored
+  declared = 16,        // on the device for the whole run, from its first use
+  reached = 32,         // both ends of the footprint are surely used
+  open_ended = 64,      // a dummy declared as x(1), which old codes write for x(*)
+  needs_presence = 128  // DEFAULT(PRESENT) applies to it
 };
 
 struct Dimension {
