@@ -161,3 +161,51 @@ def test_whole_arrays_in_a_kernels_region(fortran, target):
         """,
         target,
     )
+
+
+def test_an_assignment_that_must_reallocate_stops(fortran, target):
+    program = fortran.build(
+        """
+        program grow
+          type :: cell
+            real, allocatable :: v(:)
+          end type
+          type(cell) :: cells(2)
+          real, allocatable :: a(:), b(:)
+          integer :: i, sizes(2)
+          character(9) :: word
+          call get_command_argument(1, word)
+          read (word, *) sizes
+          allocate (a(sizes(1)), cells(1)%v(3), cells(2)%v(sizes(2)))
+          b = [1, 2, 3]
+          !$acc kernels
+          a = 2 * b
+          !$acc end kernels
+          do concurrent (i = 1:2)
+            cells(i)%v = i * a
+          end do
+          print *, nint(cells(2)%v)
+        end program
+        """,
+        target,
+    )
+    fitting = program.run("3,3")
+    assert (fitting.stdout.split(), fitting.stats["launches"]) == (["4", "8", "12"], 2)
+    assert "main.f90:14: ERROR STOP 'a' needs" in program.run("2,3", check=False).stderr
+    assert "main.f90:17: ERROR STOP 'v' needs" in program.run("3,0", check=False).stderr
+
+
+def test_a_product_in_parentheses_is_rounded(fortran, target):
+    source = """
+        program rounding
+          real(8) :: x(99), square(99), error(99)
+          integer :: i
+          x = [(1d0 / (i + 2), i = 1, 99)]
+          square = x * x
+          do concurrent (i = 1:99)
+            error(i) = (x(i) * x(i)) - square(i)
+          end do
+          print *, count(error /= 0)
+        end program
+        """
+    assert fortran.run(source, target).stdout.split() == ["0"]

@@ -179,6 +179,15 @@ contains
     checked = i
     if (i == 77777 .and. how == 1) error stop 'bad "cell" ' // achar(48 + how)
     if (i > 10 .and. how == 2) error stop 40 + how
+    if (i == 5 .and. how == 3) checked = deep(200)
+  end function
+  pure recursive integer function deep(levels) result(total)
+    integer, intent(in) :: levels
+    integer :: work(600)
+    work = levels
+    total = 0
+    if (levels > 1) total = deep(levels - 1)
+    total = total + sum(work(:levels))
   end function
 end program
 """
@@ -197,6 +206,15 @@ def test_error_stop_ends_the_program(stopping, how, status, text):
     outcome = stopping.run(how, check=False)
     assert (outcome.status, outcome.stdout) == (status, "")
     assert text in outcome.stderr
+
+
+def test_scratch_that_runs_out_is_reported(stopping, target):
+    outcome = stopping.run("3", check=False)
+    if target == "cpu":  # it has the heap
+        assert outcome.status == 0
+    else:
+        assert outcome.status == 1
+        assert "the private array 'work' does not fit" in outcome.stderr
 
 
 def test_a_stop_that_is_not_reached_changes_nothing(stopping):

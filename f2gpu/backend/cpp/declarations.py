@@ -7,7 +7,7 @@ from f2gpu.backend.cpp.text import Code, braced, call, file_bytes, quoted
 from f2gpu.ir import build
 from f2gpu.ir.expressions import Ref
 from f2gpu.ir.node import Span
-from f2gpu.ir.statements import Bounds, Declare, PointerAssign
+from f2gpu.ir.statements import Bounds, Declare
 from f2gpu.ir.storage import Placement, placement
 from f2gpu.ir.types import Character, constant_size
 from f2gpu.ir.variables import Form, Var
@@ -108,18 +108,3 @@ def _scratch_array(
         f"f2gpu::Scratch<{code.type(var.type)}> {storage}{arena};",
         f"auto {code(Ref(var))} = {view};",
     ]
-
-
-def assign_pointer(statement: PointerAssign, code: Expressions) -> str:
-    pointer, target, bounds = statement.pointer, statement.target, statement.bounds
-    assert isinstance(pointer, Ref)
-    if pointer.rank == 0:
-        return f"{code.address(pointer)} = {code.address(target) if target else 'nullptr'};"
-    if target is None:
-        return f"{code(pointer)} = {{}};"
-    name, view = quoted(pointer.var.name), code(target)
-    if bounds and bounds[0].upper is None:
-        view = call("f2gpu::rebased", name, view, *(code.number(item.lower) for item in bounds))
-    elif bounds:
-        view = call("f2gpu::reshaped", name, view, *_bounds(bounds, code))
-    return f"{code(pointer)} = {call('f2gpu::pointer_to', name, view)};"

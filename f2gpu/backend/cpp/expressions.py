@@ -228,6 +228,12 @@ class Expressions:
         code = Code(sign + operand.within(Precedence.PRIMARY), Precedence.PREFIX)
         return self._narrowed(code, expr.type)
 
+    def _term(self, expr: Expr) -> Code:
+        match expr:
+            case Unary(UnaryOp.PARENTHESES, Binary(Op.MUL, left, right, Scalar(Category.REAL))):
+                return call("f2gpu::rounded_product", self(left), self(right))
+        return self(expr)
+
     def _binary(self, expr: Binary) -> Code:
         if expr.op is Op.POW:
             return self._power(expr)
@@ -235,7 +241,7 @@ class Expressions:
         if expr.op in (Op.MUL, Op.DIV):
             second = _real_operand(second)
             first = _real_operand(first) if expr.op is Op.MUL and second is expr.right else first
-        left, right = self(first), self(second)
+        left, right = map(self._term if expr.op in (Op.ADD, Op.SUB) else self, (first, second))
         if first.type == INT64 and isinstance(first, Const) != isinstance(second, Const):
             left, right = (
                 self.number(x) if isinstance(x, Const) else self(x) for x in (first, second)

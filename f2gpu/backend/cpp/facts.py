@@ -13,7 +13,6 @@ from f2gpu.ir.statements import (
     Declare,
     DeviceCall,
     Do,
-    PointerAssign,
     Statement,
     Stop,
 )
@@ -70,7 +69,7 @@ def scratch_granule(body: Body, functions: Functions) -> int:
     """The bytes by which threads' scratch is interleaved, or 0 if it must be contiguous."""
     sizes = {1}
     for item in reachable_nodes(body, functions):
-        if isinstance(item, PointerAssign) or (isinstance(item, Declare) and item.overlay):
+        if isinstance(item, Declare) and item.overlay:
             return 0
         if isinstance(item, Declare) and placement(item.var) is Placement.THREAD_SCRATCH:
             sizes.add(size_of(item.var.type))
@@ -86,7 +85,7 @@ def is_passed_by_value(dummy: Var) -> bool:
 
 def _changed_by(item: Node, functions: Functions) -> list[Expr | None]:
     match item:
-        case Assign(target) | PointerAssign(target):
+        case Assign(target):
             return [target]
         case Atomic():
             return [item.target, item.old, item.new]

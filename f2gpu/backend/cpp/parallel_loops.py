@@ -116,7 +116,7 @@ class _Partial:
         self.name = scope.names.fresh(f"{var.name}_partials")
         own = scope.names.fresh(f"{var.name}_partial")
         scope.spellings[var] = Code(own)
-        scope.addresses.pop(var, None)
+        address = scope.addresses.pop(var, None)
         counts = [f"{tasks}.count()"]
         self.bytes = str(size_of(var.type))
         if var.rank:
@@ -128,7 +128,7 @@ class _Partial:
         else:
             self.start = Line(f"{type_} {own} = {operation}::identity<{type_}>();")
             self.finish = [Line(f"{self.name}[{task}] = {own};")]
-            self.combine = Line(f"{self.name}.combine({whole});")
+            self.combine = Line(f"{self.name}.combine({address or f'&{whole}'});")
         self.declare = Line(f"f2gpu::Partials<{operation}, {type_}> {call(self.name, *counts)};")
 
 
@@ -145,8 +145,8 @@ def _captured_by_reference(loop: ParallelLoop, printer: "Statements") -> list[st
         scope.spellings[var].text
         for var in variables_in(loop.body) | changed
         if var in scope.spellings and var.rank == 0 and var not in scope.addresses
-        if var not in reduced and (var in changed or var.target or not isinstance(var.type, Scalar))
-        if var not in declared
+        if var in changed or var.target or var.equivalenced or not isinstance(var.type, Scalar)
+        if var not in declared and var not in reduced
     ]
 
 

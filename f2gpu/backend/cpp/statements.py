@@ -1,7 +1,7 @@
 """Statements as lines of C++."""
 
 from f2gpu.backend.cpp import atomics, parallel_loops
-from f2gpu.backend.cpp.declarations import assign_pointer, declare, message
+from f2gpu.backend.cpp.declarations import declare, message
 from f2gpu.backend.cpp.expressions import Expressions
 from f2gpu.backend.cpp.facts import can_fault
 from f2gpu.backend.cpp.first_use import steps_of
@@ -24,7 +24,6 @@ from f2gpu.ir.statements import (
     If,
     Label,
     ParallelLoop,
-    PointerAssign,
     Return,
     Statement,
     Stop,
@@ -85,8 +84,6 @@ class Statements:
         match statement:
             case Declare():
                 return declare(statement, code)
-            case PointerAssign():
-                return [assign_pointer(statement, code)]
             case Exit() | Cycle():
                 return [self._jump(statement)]
             case Return():

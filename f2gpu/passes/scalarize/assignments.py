@@ -25,6 +25,7 @@ from f2gpu.passes.scalarize import calls
 from f2gpu.passes.scalarize.expressions import Lowering
 from f2gpu.passes.scalarize.inquiries import shape_of, trip_count
 from f2gpu.passes.scalarize.overlap import carries_dependence, reads_any, targets_of
+from f2gpu.passes.scalarize.reallocation import allocatable_name, require_shape
 from f2gpu.passes.scalarize.values import Position, Value, common_shape, elementwise
 
 _FLAG = Scalar(Category.LOGICAL, 1)
@@ -46,6 +47,7 @@ def _can_take_result(lowering: Lowering, target: Expr, call: Call) -> bool:
         call.rank > 0
         and not lowering.effects.procedures[call.procedure].elemental
         and calls.is_passed_in_place(target)
+        and not allocatable_name(target)
         and target.type == call.type
         and not reads_any(call, [target], lowering.effects)
         and not _steers_itself(lowering, target)
@@ -71,6 +73,8 @@ def _assign_elements(lowering: Lowering, statement: Assign, mask: Value | None) 
     with lowering.assigning(statement.target):
         value = lowering.value(statement.value)
         target = lowering.elements(_with_stored_subscripts(lowering, statement.target))
+    if mask is None and value.rank and (name := allocatable_name(statement.target)):
+        require_shape(lowering, name, target.shape, value.shape)
     target = replace(target, shape=common_shape([target, value]))
     with lowering.aside() as direct:
         _copy(lowering, target, value, mask)

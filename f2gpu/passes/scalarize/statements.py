@@ -28,11 +28,16 @@ from f2gpu.ir.types import INT32
 from f2gpu.ir.variables import Form, Intent, Storage
 from f2gpu.passes.scalarize import assignments, calls
 from f2gpu.passes.scalarize.expressions import Lowering
+from f2gpu.passes.scalarize.reallocation import check_in_launcher
 from f2gpu.passes.scalarize.supported import check_supported
 
 
 def scalarize(body: Body, procedures: Mapping[str, Procedure]) -> Body:
     """`procedures` may be scalarized already or not."""
+    return check_in_launcher(_scalarized(body, procedures))
+
+
+def _scalarized(body: Body, procedures: Mapping[str, Procedure]) -> Body:
     lowered = _body(Lowering(Effects(procedures)), body)
     check_supported(lowered)
     return lowered
@@ -44,7 +49,7 @@ def scalarize_procedure(procedure: Procedure, procedures: Mapping[str, Procedure
     if result and (result.pointer or result.form is Form.DEFERRED):
         text = f"the result of '{procedure.name}' is allocatable or a pointer"
         raise Unsupported("allocation", procedure.span, text, "give it explicit bounds")
-    procedure = replace(procedure, body=scalarize(procedure.body, procedures))
+    procedure = replace(procedure, body=_scalarized(procedure.body, procedures))
     if result is None or result.rank == 0:
         return procedure
     dummy = replace(result, storage=Storage.DUMMY, intent=Intent.OUT)

@@ -9,12 +9,11 @@ from f2gpu.ir.expressions import (
     Designator,
     Expr,
     Intrinsic,
-    Ref,
     Substring,
     root_of,
 )
 from f2gpu.ir.node import Node
-from f2gpu.ir.statements import Assign, Body, CallStatement, Declare, PointerAssign, Statement
+from f2gpu.ir.statements import Assign, Body, CallStatement, Declare, Statement
 from f2gpu.ir.traverse import children, statements_in, variables_in, walk
 from f2gpu.ir.types import Character
 from f2gpu.ir.variables import Storage
@@ -76,7 +75,4 @@ def _fault(item: Node) -> str:
             whole = target.base if isinstance(target, Substring) else target
             if whole.type == _ANY_LENGTH and root_of(target) in variables_in(value):
                 return _STRING_FAULT
-        case PointerAssign(pointer):
-            if not isinstance(pointer, Ref) or pointer.var.storage is not Storage.LOCAL:
-                return "a kernel can associate only its own local pointers"
     return ""

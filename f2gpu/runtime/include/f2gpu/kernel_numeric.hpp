@@ -128,6 +128,22 @@ F2GPU_INLINE T merge(T chosen, T otherwise, bool mask) {
   return mask ? chosen : otherwise;
 }
 
+// A product in parentheses, which no addition may be fused with.
+template <class T>
+F2GPU_INLINE T rounded_product(T a, T b) {
+#if defined(__CUDA_ARCH__)
+  return sizeof(T) == 4 ? __fmul_rn(a, b) : __dmul_rn(a, b);
+#elif defined(__HIP_DEVICE_COMPILE__)
+  T product = a * b;
+  asm("" : "+v"(product));
+  return product;
+#elif defined(__FP_FAST_FMA)
+  return sizeof(T) == 4 ? __builtin_fmaf(a, b, -0.0f) : __builtin_fma(a, b, -0.0);
+#else
+  return a * b;
+#endif
+}
+
 F2GPU_INLINE double dprod(float x, float y) { return double(x) * y; }
 
 // Powers with an integer exponent, which multiply.

@@ -184,8 +184,9 @@ class Partials {
     return make_array<true, true>(model.name, Elements<T>{own}, 0, packed_like(model.dimensions, 1));
   }
 
-  void combine(T& result) const {
-    for (int64 task = 0; task < tasks_; ++task) result = Operation::apply(result, values_[task]);
+  void combine(T* result) const {
+    if (!result) return;  // an absent argument
+    for (int64 task = 0; task < tasks_; ++task) *result = Operation::apply(*result, values_[task]);
   }
 
   template <class Result>

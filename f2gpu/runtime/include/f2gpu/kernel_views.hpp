@@ -1,4 +1,4 @@
-// Views made from other views: sections, dummy arguments and pointers. None copies an element.
+// Views made from other views: sections and dummy arguments. None copies an element.
 #ifndef F2GPU_KERNEL_VIEWS_HPP
 #define F2GPU_KERNEL_VIEWS_HPP
 
@@ -124,28 +124,6 @@ template <class T, class Memory, int Rank, bool Unit, bool Even, class Select>
 F2GPU_INLINE auto parts(Array<Memory, Rank, Unit, Even> whole, Select select) {
   return make_array<Unit, Even>(whole.name, Parts<T, Memory, Select>{whole.memory, select},
                                 whole.start(), whole.dimensions);
-}
-
-template <class Memory, class Index, int Rank>
-F2GPU_INLINE Dimensions<int64, Rank> in_bytes(Memory memory, Index start,
-                                              Dimensions<Index, Rank> dimensions) {
-  if constexpr (Rank == 0) {
-    return {};
-  } else {
-    const Index next = dimensions.extent > 1 ? start + dimensions.stride : start;
-    const int64 stride =
-        reinterpret_cast<char*>(&memory.at(next)) - reinterpret_cast<char*>(&memory.at(start));
-    return {dimensions.lower, dimensions.extent, stride, in_bytes(memory, start, dimensions.rest)};
-  }
-}
-
-// The value of an array pointer, whose type cannot depend on its target.
-template <class Target>
-F2GPU_INLINE auto pointer_to(const char* name, Target target) {
-  Bytes<typename Target::Element> memory{};
-  if (target.present()) memory.data = reinterpret_cast<char*>(&target.memory.at(target.start()));
-  return make_array<false, false>(name, memory, 0,
-                                  in_bytes(target.memory, target.start(), target.dimensions));
 }
 
 // ASSOCIATED with a target.
