@@ -307,6 +307,7 @@ class Routine:
     elemental: bool = False
     has_entries: bool = False
     has_regions: bool = False
+    is_occasional: bool = False  # a subroutine that may decide to do nothing, as for output
     may_reach_regions: bool = False  # by the modules that its file uses
 
     @cached_property
@@ -347,7 +348,7 @@ class Outline:
     origins: Sequence[tuple[str, int]]  # the user's file and line for each
     fixed_width: int  # of a line in fixed form; 0 in free form
     lines: Sequence[Line]
-    units: tuple[Unit, ...]  # none if nothing in the file can lead to a region or a directive
+    units: tuple[Unit, ...]  # those that may need changes
     modules: tuple[ModuleOutline, ...]
     directives: Mapping[int, DataDirective]  # those outside regions, by the index of their line
 

@@ -18,7 +18,7 @@ PROGRAM = """module helpers
 contains
   recursive subroutine ping(x, k)
     real :: x(:)
-    if (k > 0) call pong(x, k)
+    do j = 1, k; call pong(x, j); end do
   end subroutine
   recursive subroutine pong(x, k)
     real :: x(:)

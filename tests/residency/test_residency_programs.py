@@ -148,6 +148,22 @@ contains
 end module
 """
 
+HELPERS = """
+module helpers
+  implicit none
+contains
+  subroutine swap(x, y)
+    integer, allocatable :: x(:), y(:), spare(:)
+    call move_alloc(x, spare); call move_alloc(y, x); call move_alloc(spare, y)
+  end subroutine
+  subroutine sometimes(x, step)
+    integer, intent(in) :: x(:), step
+    if (mod(step, 10) /= 0) return
+    print *, sum(x)
+  end subroutine
+end module
+"""
+
 OUTSIDE = """
 subroutine idle()
 end subroutine
@@ -176,6 +192,7 @@ program main
   use kernels
   use state
   use children
+  use helpers
   implicit none
   character(20) :: which
   call get_command_argument(1, which)
@@ -189,6 +206,7 @@ program main
   if (which == 'local') call local_beside_unknown()
   if (which == 'private') call private_beside_unknown()
   if (which == 'object') call object_loop()
+  if (which == '' .or. which == 'helpers') call helper_loop()
   if (which == 'element') call element_loop()
 contains
   subroutine temporaries()
@@ -339,6 +357,14 @@ contains
       print *, a%steps
     end do
   end subroutine
+  subroutine helper_loop()
+    integer, allocatable :: u(:), v(:)
+    integer :: k
+    allocate (u(n), v(n), source=1)
+    do k = 1, 20
+      call add(v, u); call swap(u, v); call sometimes(u, k)
+    end do
+  end subroutine
   subroutine element_loop()
     integer :: u(n), k
     u = 1
@@ -350,7 +376,13 @@ contains
 end program
 """
 
-SOURCES = {"kernels.f90": KERNELS, "state.f90": STATE, "outside.f90": OUTSIDE, "main.f90": MAIN}
+SOURCES = {
+    "helpers.f90": HELPERS,
+    "kernels.f90": KERNELS,
+    "state.f90": STATE,
+    "outside.f90": OUTSIDE,
+    "main.f90": MAIN,
+}
 
 
 @pytest.fixture(scope="module")
@@ -370,6 +402,7 @@ def test_the_host_never_sees_stale_data(fortran, program):
         ("local", BYTES, BYTES),
         ("private", (1 + 20) * BYTES, 20 * BYTES),  # the unknown callee can reach one of two
         ("object", 3 * BYTES, 0),
+        ("helpers", 2 * BYTES, 2 * BYTES),
         ("element", BYTES + 19 * 4, 2 * 20 * 4),
     ],
 )

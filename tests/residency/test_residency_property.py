@@ -71,6 +71,15 @@ contains
     type(box) :: w
     w%u(2) = mod(w%f(3) + w%q(4), 997)
   end subroutine
+  subroutine sometimes(x, k)
+    integer :: x(n), k
+    if (mod(k, 2) == 0) return
+    call host(x, 1); call outside_global(); print *, x(k), secret(k)
+  end subroutine
+  subroutine borrow(x)
+    integer, allocatable :: x(:), z(:)
+    call move_alloc(x, z); z(1) = z(2); call move_alloc(z, x)
+  end subroutine
   subroutine swap(x, y)
     integer, allocatable :: x(:), y(:), z(:)
     call move_alloc(x, z); call move_alloc(y, x); call move_alloc(z, y)
@@ -128,6 +137,9 @@ STATEMENTS = [
     "p => h",
     "w%q => p",
     "call swap(c, d)",
+    "call swap(w%u, d)",
+    "call borrow(c)",
+    "call sometimes({z}, {k})",
     "call move_alloc(c, spare); call move_alloc(w%u, c); call move_alloc(spare, w%u)",
     "call move_alloc(d, spare); print *, spare({k}); call move_alloc(spare, d)",
     "deallocate (d); allocate (d(n), source={k})",
@@ -169,6 +181,7 @@ def _statement(chance: random.Random, depth: int, nested: bool) -> str:
     x, y = ("e(:n)" if name == "e" else name for name in (x, y))
     part = chance.choice(["3:20", "::2", "20:2:-3", ":", "5:"])
     values = {"x": x, "y": y, "k": chance.randint(1, 24), "part": part, "depth": depth + 1}
+    values["z"] = chance.choice(["a", "c", "b", "w%u", "e2"])
     if depth < 3 and chance.random() < 0.2:
         values |= {name: _body(chance, 4, depth + 1, nested) for name in ("body", "other")}
         text = chance.choice(CONSTRUCTS)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from f2gpu.frontend.project import Project
     from f2gpu.ir.program import Program
 
+_CHOICES = (Kind.IF, Kind.IF_THEN, Kind.SELECT_CASE)
+_REPORTS = (Kind.PRINT, Kind.WRITE, Kind.CALL)
 _DECLARATIVE = re.compile(r"declare|routine|threadprivate|requires|allocate")
 
 
@@ -29,6 +31,16 @@ def outline_file(project: Project, file: SourceFile, program: Program | None = N
 
 def _own_statements(unit: Scope) -> list[SourceStatement]:
     return unit.file.statements[unit.first_index : (unit.contains_statement or unit.end).index]
+
+
+def _is_occasional(unit: Scope) -> bool:
+    """Whether a subroutine makes a choice before any loop, and has output or calls."""
+    if unit.kind is not ScopeKind.SUBROUTINE:
+        return False
+    kinds = (first_statement(item).kind for item in unit.body)
+    first = next((kind for kind in kinds if kind in (*_CHOICES, Kind.DO)), None)
+    actions = ((line.action or line).kind for line in _own_statements(unit))
+    return first in _CHOICES and any(kind in _REPORTS for kind in actions)
 
 
 class _Outliner:
@@ -50,12 +62,14 @@ class _Outliner:
         has_tables = any(one.is_table and (one.rank or one.layout) for one in exported)
         has_host_code = has_tables or self._directives or self._reaches_regions(file)
         runnable = (one for one in file.all_units() if one.kind in (*PROCEDURES, ScopeKind.PROGRAM))
+        if not has_host_code:
+            runnable = (one for one in runnable if modules and _is_occasional(one))
         return Outline(
             file.lines,
             file.origins,
             (file.options.fixed_line_length or 72) if file.fixed_form else 0,
             [line_of(statement) for statement in file.statements],
-            tuple(map(self._unit, runnable)) if has_host_code else (),
+            tuple(map(self._unit, runnable)),
             modules,
             {statement.index: directive for statement, directive in self._directives.items()},
         )
@@ -73,16 +87,18 @@ class _Outliner:
             statements = _own_statements(unit)
             header = self._project.names.table(unit).header
             prefixes = header.prefixes if header else frozenset()
+            is_pure = "impure" not in prefixes and bool(prefixes & {"pure", "elemental", "simple"})
             reader = BodyReader(self._callees, self._sites, self._directives)
             self._routines[unit] = Routine(
                 unit.key,
                 lambda: reader.read(unit),
                 self._callees.dummies(unit),
                 is_main=unit.kind is ScopeKind.PROGRAM,
-                pure="impure" not in prefixes and bool(prefixes & {"pure", "elemental", "simple"}),
+                pure=is_pure,
                 elemental="elemental" in prefixes,
                 has_entries=any(line.kind is Kind.ENTRY for line in statements),
                 has_regions=any(map(starts_region, statements)),
+                is_occasional=not is_pure and _is_occasional(unit),
                 may_reach_regions=self._reaches_regions(unit.file),
             )
         return self._routines[unit]

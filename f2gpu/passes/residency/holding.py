@@ -39,7 +39,8 @@ def _handed_on(statement: HostStatement, summaries: Summaries) -> list[Path]:
     """What a callee may leave on the device, and what MOVE_ALLOC may give such storage."""
     calls = (call for call in statement.calls if summaries.is_tracked(call.callee))
     passed = [one.path for call in calls for one in call.arguments or () if one.path]
-    return passed + [access.path for access in statement.accesses if access.mode is Mode.MOVE]
+    accesses = summaries.as_declared(statement)
+    return passed + [access.path for access in accesses if access.mode is Mode.MOVE]
 
 
 class Holding:
@@ -51,10 +52,9 @@ class Holding:
         self._modules = {module.name for module in outline.modules}
         for unit in outline.units:
             routine = unit.routine
-            if not summaries.is_tracked(routine) or routine.has_entries:
-                continue
+            may_keep = keep and routine.has_regions and not routine.has_entries
             for item in items_in(routine.body.items):
-                if isinstance(item, Site) and keep and item.region.name in offloads:
+                if isinstance(item, Site) and may_keep and item.region.name in offloads:
                     self._keep(offloads[item.region.name], item.head.names)
             for statement in host_statements(routine.body.items):
                 paths = _handed_on(statement, summaries)

@@ -27,6 +27,7 @@ from f2gpu.ir.outline import (
     touch,
 )
 from f2gpu.ir.residency import CopiedIfStrided, Guard, IfCopied, IfDeclaredType, Plan, Trust
+from f2gpu.passes.residency.exchanges import exchanges
 from f2gpu.passes.residency.holding import Holding, subscript_variables
 from f2gpu.passes.residency.paths import (
     nameable,
@@ -84,8 +85,9 @@ class _Planner:
         self._offloads = offloads
         self._summaries = summaries
         self._holding = holding
-        self._is_tracked = summaries.is_tracked(routine)
-        self._is_framed = self._is_tracked and not routine.has_entries
+        self._is_guarded = summaries.is_guarded(routine)
+        self._is_framed = summaries.is_tracked(routine) and not routine.has_entries
+        self._exchanges = exchanges(routine)
         self._activity: dict[HostItem, bool] = {}
         self._loops = 0  # around the present item, that launch kernels
         statements = host_statements(routine.body.items)
@@ -96,7 +98,7 @@ class _Planner:
 
     def run(self) -> None:
         body = self._routine.body
-        if self._is_tracked or self._uses_private:
+        if self._is_guarded or self._uses_private:
             self._place_all(body.items)
         if self._is_framed:
             self._plan.framed.add(self._routine)
@@ -114,7 +116,7 @@ class _Planner:
 
     def _guards(self, accesses: Iterable[Access], names: Namespace) -> list[Access]:
         holding = self._holding
-        is_needed = holding.needs_guard if self._is_tracked else holding.is_module_duty
+        is_needed = holding.needs_guard if self._is_guarded else holding.is_module_duty
         named = (one for access in filter(is_needed, accesses) for one in nameable(access, names))
         return simplified(piece for access in named for piece in pieces(access))
 
@@ -181,6 +183,8 @@ class _Planner:
         accesses = self._summaries.as_declared(statement)
         if statement.calls or any(one.root in UNNAMED for one in accesses):
             accesses = [weakened(one) if one.mode is Mode.OVERWRITE else one for one in accesses]
+        if not self._is_framed and statement not in self._exchanges:  # its locals end unannounced
+            accesses = [weakened(one) if one.mode is Mode.MOVE else one for one in accesses]
         needed = self._guards(accesses, names)
         self._explain(needed, statement.line.span)
         guards: list[Guard] = [*needed, *self._trust(statement)]
@@ -270,11 +274,12 @@ class _Planner:
         """A region that stays on the host works on what directives have put on the device."""
         names = site.head.names
         accesses = self._summaries.gather(site.items).accesses
-        has_launches = self._calls_tracked(site.items)
-        if has_launches or any(one.root in (SHARED_DATA, ALL_DATA) for one in accesses):
-            self._plan.nesting.add(site)
-        if has_launches:
+        calls = (call for statement in host_statements(site.items) for call in statement.calls)
+        if any(self._summaries.is_guarded(call.callee) for call in calls):
             accesses = HostSummaries().gather(site.items).accesses
+        is_open = any(one.root in (SHARED_DATA, ALL_DATA) for one in accesses)
+        if is_open or self._calls_tracked(site.items):
+            self._plan.nesting.add(site)
         named = [one for access in accesses for one in nameable(access, names)]
         stored = [
             piece
@@ -288,7 +293,7 @@ class _Planner:
         self._plan.sent[site] = simplified(replace(one, mode=Mode.SEND) for one in written)
 
     def _explain(self, guards: Iterable[Access], cause: Span) -> None:
-        if not self._loops and self._routine.is_main:
+        if not self._loops and (self._routine.is_main or not self._is_framed):
             return
         when = "in a loop that launches kernels" if self._loops else "on each call"
         for guard in guards:

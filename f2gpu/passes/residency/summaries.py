@@ -24,6 +24,7 @@ from f2gpu.ir.outline import (
     host_statements,
 )
 from f2gpu.ir.variables import Intent
+from f2gpu.passes.residency.exchanges import exchanges
 from f2gpu.passes.residency.paths import joined, sweep, through_pointer, without_subscripts
 
 
@@ -111,7 +112,7 @@ def _follows_pointer(access: Access) -> bool:
 
 
 class Summaries:
-    """What a caller must guard: all that a callee touches, unless the callee is tracked."""
+    """What a caller must guard: all that a callee touches, unless the callee is guarded."""
 
     def __init__(self) -> None:
         self._tracked: dict[Routine, bool] = {}
@@ -122,6 +123,10 @@ class Summaries:
         if routine not in self._tracked:
             self._settle_tracking(routine)
         return self._tracked[routine]
+
+    def is_guarded(self, routine: Routine) -> bool:
+        """Whether it guards its own accesses. A caller must assume that they all happen."""
+        return routine.is_occasional or self.is_tracked(routine)
 
     def _settle_tracking(self, start: Routine) -> None:
         callers: dict[Routine, list[Routine]] = {start: []}
@@ -180,9 +185,15 @@ class Summaries:
         seen = [found for access in whole.accesses for found in _outside(access, routine)]
         sweeps = any(access.root in (SHARED_DATA, ALL_DATA) for access in seen)
         sweeps = sweeps or any(self._summaries[callee].sweeps for callee in _callees(routine))
-        if self.is_tracked(routine):
-            entry = self.collapse([body.entry]).accesses
-            seen = [found for access in entry for found in _outside(access, routine)]
+        if self.is_guarded(routine):
+            ends = [body.entry] if self.is_tracked(routine) else [body.entry, body.exit]
+            own = list(self.collapse(ends).accesses)
+            seen = [found for access in own for found in _outside(access, routine)]
+        elif moves := exchanges(routine):
+            rest = self.collapse([body.entry, *(one for one in body.items if one not in moves)])
+            own = [*rest.accesses, *(access for pair in moves.values() for access in pair)]
+            own += [one for one in body.exit.accesses if one.root in UNNAMED]
+            seen = [found for access in own for found in _outside(access, routine)]
         return Summary(tuple(dict.fromkeys(seen)), whole.rebinds, sweeps)
 
     def of_call(self, call: Invocation) -> list[Access]:
@@ -199,14 +210,16 @@ class Summaries:
                     access.mode, access.path, by_name.get(access.root.name, Argument())
                 )
         for dummy, argument in arguments.items():
-            is_copy = self.is_tracked(callee) and (
-                not guards_itself(dummy) or copying(callee, dummy, argument)
-            )
-            if is_copy or dummy.value:
-                found += (
-                    _actual(_by_intent(dummy), (Step(dummy),), argument) if argument.path else []
-                )
+            if argument.path and self._is_left_to_caller(callee, dummy, argument):
+                found += _actual(_by_intent(dummy), (Step(dummy),), argument)
         return found
+
+    def _is_left_to_caller(self, callee: Routine, dummy: Entity, argument: Argument) -> bool:
+        if not self.is_guarded(callee):
+            return dummy.value
+        verdict = copying(callee, dummy, argument)
+        is_copy = verdict if verdict is not None else not self.is_tracked(callee)
+        return is_copy or not guards_itself(dummy)
 
     def as_declared(self, statement: HostStatement) -> list[Access]:
         """What a statement touches if its object, should it have one, is of the declared type."""
@@ -264,6 +277,9 @@ class HostSummaries(Summaries):
     """All that a callee touches, in its regions too."""
 
     def is_tracked(self, routine: Routine) -> bool:
+        return False
+
+    def is_guarded(self, routine: Routine) -> bool:
         return False
 
 
