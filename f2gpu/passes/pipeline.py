@@ -21,6 +21,7 @@ from f2gpu.passes.fusion import fuse
 from f2gpu.passes.gangs import assign_gangs
 from f2gpu.passes.gpu.mapping import map_to_threads
 from f2gpu.passes.inline import inline_routines
+from f2gpu.passes.lifetimes import scope_lifetimes
 from f2gpu.passes.live_ins import hoist_components, hoist_plain_parts
 from f2gpu.passes.liveness import mark_live_out
 from f2gpu.passes.locality import localize_region
@@ -107,14 +108,13 @@ class _Pipeline:
 
     def _start(self, region: Region) -> Plan | None:
         try:
-            refuse_untranslatable(region, self.program.procedures)
-            functions = self.callees.of(region.body)
+            body = scope_lifetimes(region.body)
+            refuse_untranslatable(body, self.callees.procedures)
+            functions = self.callees.of(body)
         except Unsupported as reason:
             self._refuse((region,), reason.diagnostic)
             return None
-        return Plan(
-            (region,), region.body, functions, Report(self.diagnostics), self.options.disabled
-        )
+        return Plan((region,), body, functions, Report(self.diagnostics), self.options.disabled)
 
     def _find_live_ins(self, plan: Plan) -> Plan:
         plan = close_functions(hoist_components(settle_functions(plan), self.live_ins))

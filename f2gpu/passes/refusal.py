@@ -15,16 +15,17 @@ from f2gpu.ir.statements import (
     Opaque,
     PointerAssign,
     Print,
-    Region,
     Statement,
 )
 from f2gpu.ir.traverse import bodies_of, children, statements_in, walk
 from f2gpu.ir.types import Category, Derived, Scalar, Type, Unknown, is_plain
 from f2gpu.ir.variables import Storage
 
+_AUTOMATIC = "allocate before the loop, or use an automatic array"
 
-def refuse_untranslatable(region: Region, procedures: Mapping[str, Procedure]) -> None:
-    _check(region.body, procedures, [], set())
+
+def refuse_untranslatable(body: Body, procedures: Mapping[str, Procedure]) -> None:
+    _check(body, procedures, [], set())
 
 
 def _check(
@@ -52,12 +53,16 @@ def _fault(statement: Statement, operands: tuple[Node, ...]) -> Diagnostic | Non
             fix = "store the values in an array and print them after the loop"
             return _refusal("input-output", span, "input and output cannot run on a device", fix)
         case Allocate() | Deallocate():
-            fix = "allocate before the loop, or use an automatic array in a BLOCK"
-            return _refusal("allocation", span, "a kernel cannot allocate or deallocate", fix)
+            return _refusal(
+                "allocation", span, "a kernel cannot allocate or deallocate", _AUTOMATIC
+            )
         case PointerAssign():
             text = "a kernel cannot associate a pointer"
             return _refusal("pointer-assignment", span, text, "use ASSOCIATE")
         case Declare(var) if var.storage is not Storage.DUMMY:
+            if var.allocatable:
+                text = f"a kernel cannot allocate the local '{var.name}'"
+                return _refusal("allocation", span, text, _AUTOMATIC)
             if isinstance(var.type, Derived) and not is_plain(var.type):
                 text = f"'{var.name}' is a local with allocatable or pointer components"
                 return _refusal("deep-copy", span, text)

@@ -20,7 +20,7 @@ _MOST_BLOCKS = (1 << 21, 65535, 65535)  # along x, HIP allows fewer than 2^32 th
 _DEEPEST_BLOCK = 64
 _SCRATCH_BYTES = 128 << 20  # fewer blocks run at once if they would need more
 _GUESSED_TRIPS = {1: 1 << 18, 2: 512}  # by rank, for a range that only the device knows
-_ONE = build.integer(1)
+_ONE: Expr = build.integer(1)
 
 Triple = tuple[Expr, Expr, Expr]
 

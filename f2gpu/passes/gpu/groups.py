@@ -222,33 +222,28 @@ class GroupLowering:
         span = loop.span
         parts = {item.var: Var(f"{item.var.name}_part", item.var.type) for item in loop.reductions}
         self.private.update(parts.values())
-        header = replace(loop, body=())
         loop = replace(loop, body=rename(loop.body, parts))
-        barrier, pending = self._order(self._touches((header, *loop.body)), pending, loop)
-        result = list(barrier)
+        result, pending = self._order(self._touches((loop,)), pending, loop)
+        resets = [
+            Assign(Ref(parts[item.var]), identity(item.op, item.var.type), span=span)
+            for item in loop.reductions
+        ]
+        result += (*(Declare(part, span=span) for part in parts.values()), *resets)
+        if parallel_loops(loop.body):
+            result += self._for_workers(loop)
+            # Every lane of a row holds the row's result, which must count once.
+            result += when(build.negation(LANES.is_leader), tuple(resets), span)
+        else:
+            result += self._for_lanes(loop, team)
+        name = "block_reduce" if team is BLOCK else "row_reduce"
         for item in loop.reductions:
-            part = parts[item.var]
-            result += (
-                Declare(part, span=span),
-                Assign(Ref(part), identity(item.op, part.type), span=span),
-            )
-        nested = bool(parallel_loops(loop.body))
-        result += self._for_workers(loop) if nested else self._for_lanes(loop, team)
-        for item in loop.reductions:
-            part, total = Ref(parts[item.var]), Ref(Var(f"{item.var.name}_total", item.var.type))
+            target, total = Ref(item.var), Ref(Var(f"{item.var.name}_total", item.var.type))
             self.private.add(total.var)
-            if nested:  # every lane of a row holds the row's result
-                forget = Assign(part, identity(item.op, part.type), span=span)
-                result += when(build.negation(LANES.is_leader), (forget,), span)
-            name = "block_reduce" if team is BLOCK else "row_reduce"
-            result += (
-                Declare(total.var, span=span),
-                collective(name, span, total, part, op=item.op),
-            )
-            update = Assign(Ref(item.var), combine(item.op, Ref(item.var), total), span=span)
+            gather = collective(name, span, total, Ref(parts[item.var]), op=item.op)
+            update = Assign(target, combine(item.op, target, total), span=span)
             lowered, pending = self._unit(update, team, pending)
-            result += lowered
-        return tuple(result), pending
+            result += (Declare(total.var, span=span), gather, *lowered)
+        return result, pending
 
     def _for_lanes(self, loop: ParallelLoop, team: Team) -> Body:
         teams = (LANES, WORKERS) if team is BLOCK and len(loop.axes) > 1 else (team,)

@@ -56,7 +56,7 @@ from f2gpu.passes.launcher_values import launcher_knows, launcher_knows_early
 from f2gpu.passes.outline import starts_reduction
 from f2gpu.passes.plan import Plan
 
-_ONE = build.integer(1)
+_ONE: Expr = build.integer(1)
 _UNIT = (_ONE, _ONE, _ONE)
 _SMALL_OUTER = 8192  # iterations; fewer threads than this leave most of a GPU idle
 _LARGE_INNER = 64

@@ -25,11 +25,11 @@ _MOST_REGISTERS = 16  # values carried from step to step
 
 def march(loop: ParallelLoop, effects: Effects) -> tuple[ParallelLoop, list[Var]]:
     """The loop, and the arrays whose values it now carries."""
-    slow, span = loop.axes[-1], loop.span
+    slow = loop.axes[-1]
     steps = _STEPS.get(len(loop.axes))
     if steps is None or build.integer_value(slow.step) != 1:
         return loop, []
-    streams = (s for s in streams_of(Iteration(loop, effects)) if not s.stored)
+    streams = [s for s in streams_of(Iteration(loop, effects)) if not s.stored]
     windows = [window for stream in streams for window in _windows(stream, slow.index)]
     if not windows or sum(map(len, windows)) > _MOST_REGISTERS:
         return loop, []
@@ -44,6 +44,7 @@ def march(loop: ParallelLoop, effects: Effects) -> tuple[ParallelLoop, list[Var]
     held: dict[Expr, Expr] = {}
     for window in windows:
         array = cast("Ref", window[0].base).var
+        span = next(stream.span for stream in streams if stream.var is array)
         values = [Ref(Var(f"{array.name}_held", array.type)) for _ in window]
         held.update(zip(window, values, strict=True))
         start += tuple(Declare(value.var, span=span) for value in values)
@@ -62,7 +63,7 @@ def march(loop: ParallelLoop, effects: Effects) -> tuple[ParallelLoop, list[Var]
         loop,
         label=Label(),
         axes=(*loop.axes[:-1], runs),
-        body=start + do_nest([own], Label(), step, span),
+        body=start + do_nest([own], Label(), step, loop.span),
     )
     return marched, list(dict.fromkeys(cast("Ref", window[0].base).var for window in windows))
 

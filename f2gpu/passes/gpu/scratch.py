@@ -72,9 +72,9 @@ class ScratchSizer:
                 count = self._elements(statement, known, loops)
                 own = build.add(own, rounded_bytes(count, size_of(statement.var.type)))
             operands = tuple(c for c in children(statement) if not isinstance(c, Statement))
-            made = [statement] if isinstance(statement, CallStatement) else []
-            for call in (*made, *find(operands, Call)):
-                calls.append(self._call_bytes(call, known, loops, callers))
+            made: list[Call | CallStatement] = list(find(operands, Call))
+            made += [statement] if isinstance(statement, CallStatement) else []
+            calls += (self._call_bytes(call, known, loops, callers) for call in made)
         return build.add(own, reduce(build.maximum, dict.fromkeys(calls), build.wide(0)))
 
     def _call_bytes(

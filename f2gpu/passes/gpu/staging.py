@@ -90,7 +90,7 @@ def _tile_for_staging(loop: ParallelLoop, effects: Effects) -> ParallelLoop:
 
 class _Stager:
     def __init__(self, stream: Stream, loop: ParallelLoop) -> None:
-        self.stream, self.span = stream, loop.span
+        self.stream, self.span = stream, stream.span
         axes = {axis.index: axis for axis in loop.axes}
         sizes = dict(zip(axes, map(build.integer_value, loop.schedule.most_trips), strict=True))
         self.moving = {n: axes[index] for n, index in enumerate(stream.indices) if index}

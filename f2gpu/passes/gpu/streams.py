@@ -6,6 +6,7 @@ from f2gpu.ir.aliasing import may_alias
 from f2gpu.ir.effects import Access
 from f2gpu.ir.expressions import Expr, Index, Ref, Triplet
 from f2gpu.ir.iteration import Iteration
+from f2gpu.ir.node import Span
 from f2gpu.ir.polynomial import Polynomial, polynomial
 from f2gpu.ir.statements import Assign, Stop
 from f2gpu.ir.traverse import contains
@@ -22,6 +23,7 @@ class Stream:
     indices: tuple[Var | None, ...]  # for each dimension
     loaded: bool  # its first access is a read
     stored: bool
+    span: Span  # of its first access, where a fault in a moved access is reported
 
     def offsets(self, dimension: int) -> list[int]:
         """Of each element along a dimension, from the first element."""
@@ -67,7 +69,9 @@ def stream_of(var: Var, iteration: Iteration) -> Stream | None:
         if any((form - forms[0]).constant is None for form in forms):
             return None
         indices.append(moving[0] if moving else None)
-    return Stream(var, elements, tuple(indices), not accesses[0].write, stored)
+    return Stream(
+        var, elements, tuple(indices), not accesses[0].write, stored, accesses[0].statement.span
+    )
 
 
 def _is_plain_element(access: Access) -> bool:

@@ -93,9 +93,13 @@ class Vectors:
             before += (Declare(values.var, build.bounds_of(values), span=span),)
             size, element = (str(self.width),), self._at(stream, first)
             if stream.loaded:
-                before += (DeviceCall("load_wide", (values, element), False, size, span=span),)
+                before += (
+                    DeviceCall("load_wide", (values, element), False, size, span=stream.span),
+                )
             if stream.stored:
-                after += (DeviceCall("store_wide", (element, values), False, size, span=span),)
+                after += (
+                    DeviceCall("store_wide", (element, values), False, size, span=stream.span),
+                )
         body = rewrite(
             loop.body, lambda item: held.get(item, item) if isinstance(item, Index) else item
         )
