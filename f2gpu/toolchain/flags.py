@@ -36,6 +36,7 @@ _EMU = (
     "-fwrapv",  # as integers behave on a GPU
     "-fno-tree-loop-im",  # it would load values that the source never reads
     "-fno-zero-initialized-in-bss",  # kernels may read only initialised static data
+    *("-ftrivial-auto-var-init=pattern", "-fno-tree-fre"),  # so that an unset private value shows
     *("-fvisibility=hidden", "-fno-gnu-unique"),  # each library keeps its own __shared__ variables
 )
 

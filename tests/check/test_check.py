@@ -71,6 +71,12 @@ program faulty
       carried = carried + 1
       cells(i)%v(i - 1) = carried  ! table
     end do
+  case ('unset')
+    !$acc parallel loop private(j)
+    do i = 1, n
+      if (i == 1) j = 5
+      c(i) = j  ! unset
+    end do
   case ('rounding')
     total = 0
     b = 1; b(1) = 1e8; b(n) = -1e8
@@ -165,6 +171,7 @@ def faulty(fortran):
         ("subscript", "bad-subscript", "subscript 1 of 'a' is 44, outside its bounds 0:40"),
         ("unsent", "never-written", "'b(40)'"),
         ("stale", "stale-data", "'b(12)'"),
+        ("unset", "result-differs", "'c(2)' is -16843010 after the kernel, but 5 after"),
         ("component", "result-differs", "'p(10)%x' is 1 after the kernel, but 2 after"),
         ("table", "result-differs", "'cells(3)%v(2)' is 1 after the kernel, but 2 after"),
     ],

@@ -36,6 +36,8 @@ from f2gpu.ir.types import (
 from f2gpu.ir.variables import Var
 
 ON_HOST = "f2gpu_on_host"
+# The front end has replaced these by their answers, so only a statement's text shows them.
+_DEVICE_QUERY = re.compile(r"\b(acc_on_device|omp_is_initial_device)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,8 @@ def _place_of_write(var: Var | None, offload: Offload) -> Span:
 def _has_one_result(region: Region) -> bool:
     """Whether running the statements in order, with no directives, gives the region's meaning."""
     if any(map(_depends_on_order, find(region.body, Atomic))):
+        return False
+    if any(_DEVICE_QUERY.search(item.span.text) for item in statements_in(region.body)):
         return False
     if region.kind is RegionKind.PARALLEL and _counts_gangs(region):
         return False

@@ -131,14 +131,28 @@ bool record(const Access& access, PageOf page_of) {
   return written;
 }
 
+// A wide load reads several elements, and any one of them may be at fault.
+inline void check_value(const Access& access) {
+  bool suspect = host_copies.is_stale(access.address, access.bytes);
+  for (size_t at = 0; at < access.bytes; at += 4) suspect |= is_poisoned(access.address + at, 1);
+  if (!suspect) return;
+  Access element = access;
+  for (const Variable& variable : variables)
+    if (size_t bytes = variable.element_bytes; bytes && access.bytes % bytes == 0)
+      if (!element_at(variable, access.address).empty()) element.bytes = bytes;
+  for (; element.address < access.address + access.bytes; element.address += element.bytes) {
+    if (is_poisoned(element.address, element.bytes)) fail_unwritten(element, false);
+    if (host_copies.is_stale(element.address, element.bytes)) fail_stale(element);
+  }
+}
+
 inline void check_device(const Access& access) {
   if (!is_allocated(access)) fail_address(access);
   if (now.checks == Checks::none) return;
-  bool written = record(access, [](Address address) -> Page& { return arena.page_of(address); });
+  record(access, [](Address address) -> Page& { return arena.page_of(address); });
   if (now.checks != Checks::all) return;
   if (access.writes) return host_copies.note_write(access.address, access.bytes);
-  if (!written && is_poisoned(access.address, access.bytes)) fail_unwritten(access, false);
-  if (host_copies.is_stale(access.address, access.bytes)) fail_stale(access);
+  check_value(access);
 }
 
 inline void check_shared(const Access& access) {

@@ -99,12 +99,13 @@ void note_transfer(Address to, Address from, size_t bytes) {
 void bad_subscript(const char* name, int dimension, long long subscript, long long lower,
                    long long upper) {
   using std::to_string;
-  bool unwritten = subscript == poison_word || subscript == poison_word * 0x100000001ll;
+  const char* cause = upper < lower ? "the array is empty, or not allocated" : "";
+  if (subscript == poison_word || subscript == poison_word * 0x100000001ll)
+    cause = "that value comes from device memory that was never written";
   fail({"bad-subscript", F2GPU_CALLER,
         "subscript " + to_string(dimension) + " of '" + name + "' is " + to_string(subscript) +
             ", outside its bounds " + to_string(lower) + ":" + to_string(upper),
-        unwritten ? "that value comes from device memory that was never written" : "",
-        "check the loop's range against the array's bounds"});
+        cause, "check the loop's range against the array's bounds"});
 }
 
 void name_variable(const char* name, const void* first, long long element_bytes) {
