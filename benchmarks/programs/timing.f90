@@ -31,7 +31,7 @@ program timing
     call system_clock(finish)
     best = min(best, real(finish - start, real64) / rate)
   end do
-  print *, best, total + weighed(b) + weighed(c) + weighed(d) + weighed(e)
+  print *, best, total + weighed(c) + weighed(d) + weighed(e)
 contains
   subroutine prepare
     total = 0
@@ -85,7 +85,7 @@ contains
       call conjugate_gradient(side, 4, a, c, d, b, e)
     case ('shallow_water')
       call advance(water, 4)
-      total = water%time + water%hu(side / 4 + 2, side / 4)
+      total = water%time + water%hu(side / 4 + 2, side / 4) + water%hv(side / 4, side / 4 + 3)
     case default
       error stop 'no such workload'
     end select
