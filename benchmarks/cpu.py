@@ -94,7 +94,7 @@ def main(argv: list[str]) -> list[Row]:
     parser.add_argument("--small", action="store_true")
     parser.add_argument("--workload", action="append", choices=GOALS)
     options = parser.parse_known_args(argv)[0]
-    elements, rounds = (100_000, 1) if options.small else (ELEMENTS, 3)
+    elements, rounds = (100_000, 1) if options.small else (ELEMENTS, 2)
     with tempfile.TemporaryDirectory() as folder:
         programs = {b.title: b.make(Path(folder, str(n))) for n, b in enumerate(_builds())}
         names = options.workload or GOALS

@@ -17,7 +17,8 @@ INTEGERS = """
 """
 REALS = """
     abs(x); aint(x); anint(x); nint(x); floor(x); ceiling(x, 8); sign(y, x); dim(x, y); mod(x, y)
-    modulo(x, y); modulo(x, -y); max(x, y, 1._K); min(x, y); x**s; y**(-s); y**x; x**7; y**(-2)
+    (x * y) + y; modulo(x, y)
+    modulo(x, -y); max(x, y, 1._K); min(x, y); x**s; y**(-s); y**x; x**7; y**(-2)
     sqrt(y); exp(x); log(y); log10(y); sin(x); cos(x); tan(x); asin(x / 9); acos(x / 9); atan(x)
     atan2(x, y); atan(y, x); sinh(x); cosh(x); tanh(x); asinh(x); acosh(1 + y); atanh(x / 9)
     hypot(x, y); erf(x); erfc(x); erfc_scaled(x); erfc_scaled(9 * y); gamma(y); log_gamma(y)

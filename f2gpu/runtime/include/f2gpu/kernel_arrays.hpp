@@ -198,7 +198,8 @@ F2GPU_INLINE Dimensions<Index, Rank - Axis> dimensions_of(const Shape<Rank>& sha
 }
 
 template <Variant V, class T, int Rank>
-F2GPU_INLINE Argument<T, Rank, V> shaped(const char* name, const T* data, const Shape<Rank>& shape) {
+F2GPU_INLINE Argument<T, Rank, V> shaped(const char* name, const T* data,
+                                         const Shape<Rank>& shape) {
   T* const first = const_cast<T*>(data);
   if constexpr (V == fast) {
     auto dimensions = dimensions_of<FastIndex, sizeof(T)>(shape);

@@ -73,7 +73,8 @@ F2GPU_INLINE bool swap_if(Bits* word, Bits& expected, Bits wanted) {
     const unsigned long long address = reinterpret_cast<unsigned long long>(word);
     unsigned* const outer = reinterpret_cast<unsigned*>(address & ~3ull);
     const unsigned shift = 8 * (address & 3);
-    const unsigned others = *static_cast<volatile unsigned*>(outer) & ~(unsigned(Bits(-1)) << shift);
+    const unsigned others =
+        *static_cast<volatile unsigned*>(outer) & ~(unsigned(Bits(-1)) << shift);
     const unsigned whole = others | unsigned(expected) << shift;
     const unsigned seen = atomicCAS(outer, whole, others | unsigned(wanted) << shift);
     expected = seen >> shift;
@@ -103,7 +104,7 @@ F2GPU_INLINE void fence() {
 #endif
 }
 
-// The lock is released inside the loop, because the lanes of a warp may wait for each other at its end.
+// The lock is released inside the loop, as a warp's lanes may wait for each other at its end.
 template <class T, class Update>
 F2GPU_INLINE Change<T> update_under_lock(T& target, Update update) {
   unsigned* const lock = locks + reinterpret_cast<unsigned long long>(&target) / 16 % lock_count;
@@ -160,10 +161,11 @@ F2GPU_INLINE void atomic_write(T& target, Exactly<T> value) {
 // `target = Operation(target, operand)`, in one instruction where the hardware has it.
 template <class Operation, class T>
 F2GPU_INLINE Change<T> atomic_apply(T& target, Exactly<T> operand) {
-  const auto from = [=](T before) { return Change<T>{before, Operation::apply(before, operand)}; };
+  const auto update = [=](T before) { return Operation::apply(before, operand); };
+  const auto from = [=](T before) { return Change<T>{before, update(before)}; };
   constexpr bool integer = !is_real<T> && !__is_class(T) && sizeof(T) >= 4;
 #ifdef F2GPU_GPU
-  if (is_private(&target)) return plain_update(target, [=](T before) { return from(before).after; });
+  if (is_private(&target)) return plain_update(target, update);
   Word<T>* const word = reinterpret_cast<Word<T>*>(&target);
   if constexpr (is_same<Operation, Add> && is_real<T>) {
     return from(atomicAdd(&target, operand));
@@ -186,7 +188,7 @@ F2GPU_INLINE Change<T> atomic_apply(T& target, Exactly<T> operand) {
   } else
 #endif
   {
-    return atomic_update(target, [=](T before) { return from(before).after; });
+    return atomic_update(target, update);
   }
 }
 

@@ -39,8 +39,10 @@ F2GPU_INLINE Thread this_thread(const Context& context, int granule) {
   const int64 block = blockIdx.x + int64(gridDim.x) * (blockIdx.y + int64(gridDim.y) * blockIdx.z);
   char* const shared =
       context.scratch + block * (context.block_scratch + threads * context.thread_scratch);
-  char* const own = shared + context.block_scratch + thread * (granule ? granule : context.thread_scratch);
-  const int bits = granule ? (granule > 1) + (granule > 2) + (granule > 4) + (granule > 8) : one_granule;
+  const int64 spacing = granule ? granule : context.thread_scratch;
+  char* const own = shared + context.block_scratch + thread * spacing;
+  const int bits =
+      granule ? (granule > 1) + (granule > 2) + (granule > 4) + (granule > 8) : one_granule;
   return {context.status,
           {own, bits, threads * granule, context.thread_scratch, 0},
           {shared, one_granule, 0, context.block_scratch, 0}};

@@ -15,7 +15,9 @@ struct Trips {
   int64 first, step, count;
 
   F2GPU_INLINE int64 last() const { return first + (count - 1) * step; }
-  F2GPU_INLINE Trips part(int64 from, int64 to) const { return {first + from * step, step, to - from}; }
+  F2GPU_INLINE Trips part(int64 from, int64 to) const {
+    return {first + from * step, step, to - from};
+  }
 };
 
 F2GPU_INLINE Trips trips(int64 first, int64 last, int64 step) {
@@ -73,7 +75,7 @@ constexpr int64 reduction_tasks = 256;
 template <int Rank>
 class Tasks {
  public:
-  // With `partial_bytes` of reductions the cut ignores the number of threads, and so does the result.
+  // With `partial_bytes` of reductions the cut, and so the result, ignores the thread count.
   [[gnu::noinline]] Tasks(const Box<Rank>& whole, double cost, Load load, int64 partial_bytes = 0)
       : whole_(whole), load_(load) {
     double work = cost;
@@ -180,8 +182,11 @@ class Partials {
   template <class Model>
   F2GPU_INLINE auto start(int64 task, Model model) {
     T* const own = values_ + task * spacing_;
-    for (int64 order = 0; order < elements_; ++order) own[order] = Operation::template identity<T>();
-    return make_array<true, true>(model.name, Elements<T>{own}, 0, packed_like(model.dimensions, 1));
+    for (int64 order = 0; order < elements_; ++order) {
+      own[order] = Operation::template identity<T>();
+    }
+    return make_array<true, true>(model.name, Elements<T>{own}, 0,
+                                  packed_like(model.dimensions, 1));
   }
 
   void combine(T* result) const {
