@@ -218,14 +218,16 @@ program addresses
   type holder
     real, allocatable :: v(:)
   end type
-  real, target :: a(-1:8, 2)
+  real, allocatable :: a(:, :)
   type(holder) :: h
+  allocate (a(-1:8, 2))
   a = 1; h%v = [1., 2., 3.]
   !$acc data copy(a, h%v)
   !$acc host_data use_device(a, h%v)
   print *, lbound(a), size(h % v), 'h%v'
   call double(a(:, 2), 10)
-  call double(h%v, 3)
+  if (allocated(a)) call double(h%v, 3)
+  call elsewhere(a)
   !$acc end host_data
   !$acc end data
   print *, sum(a), h%v
@@ -264,7 +266,8 @@ def test_host_threads(fortran, target):
 
 
 def test_host_data_names_device_memory(fortran, target):
-    lines = fortran.run(DEVICE_ADDRESSES, target).stdout.splitlines()
+    sources = {"main.f90": DEVICE_ADDRESSES, "other.f90": "subroutine elsewhere(x)\nreal x(*)\nend"}
+    lines = fortran.run(sources, target).stdout.splitlines()
     assert lines[0].split() == ["-1", "1", "3", "h%v"]
     assert [float(word) for word in lines[1].split()] == [30, 2, 4, 6]
 

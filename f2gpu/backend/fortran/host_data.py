@@ -18,6 +18,7 @@ class DeviceNames:
     def __init__(self, directive: DataDirective, names: Namespace) -> None:
         self.shadows = Shadows(directive.span)
         self._directive = directive
+        self._variables: list[str] = []
         self._components: list[tuple[re.Pattern[str], str]] = []
         self.shadows.uses += [
             "use f2gpu_runtime",
@@ -30,6 +31,13 @@ class DeviceNames:
     def substitute(self, statement: str) -> str:
         for pattern, name in self._components:
             statement = pattern.sub(lambda match, name=name: match[1] or name, statement)  # type: ignore[misc]
+        return self.as_pointers(statement)
+
+    def as_pointers(self, statement: str) -> str:
+        """The hidden variables are now pointers, whatever they were."""
+        for name in self._variables:
+            inquiry = rf"(?<![\w%])(?:f2gpu_)?(?:allocated|present)\s*\(\s*{re.escape(name)}\s*\)"
+            statement = re.sub(inquiry, f"f2gpu_associated({name})", statement, flags=re.IGNORECASE)
         return statement
 
     def _entity(self, text: str, names: Namespace) -> Entity:
@@ -64,6 +72,7 @@ class DeviceNames:
             pattern = rf"""('[^']*'|"[^"]*")|(?<![\w%]){spaced}(?![\w$])"""
             self._components.append((re.compile(pattern, re.IGNORECASE), name))
         else:
+            self._variables.append(text)
             self.shadows.point(text, entity, name, attributes)
 
     def _associate(self, name: str, text: str, item: DataItem, entity: Entity) -> list[str]:

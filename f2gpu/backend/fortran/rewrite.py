@@ -135,6 +135,11 @@ class _UnitRewriter:
         names = item.names if isinstance(item, HostStatement) else item.head.names
         statements = guard_statements(self._plan.before.get(item, ()), names)
         self._uses_guards |= bool(statements)
+        return self._adapted(statements)
+
+    def _adapted(self, statements: list[str]) -> list[str]:
+        for names in self._host_data:
+            statements = [names.as_pointers(statement) for statement in statements]
         return statements
 
     def _before(self, statement: HostStatement) -> list[str]:
@@ -142,7 +147,7 @@ class _UnitRewriter:
         return self._guards(statement) + (self._leaving if is_exit else [])
 
     def _after(self, statement: HostStatement) -> list[str]:
-        return guard_statements(self._plan.after.get(statement, ()), statement.names)
+        return self._adapted(guard_statements(self._plan.after.get(statement, ()), statement.names))
 
     def _items(self, items: Sequence[HostItem]) -> None:
         for item in items:
@@ -171,7 +176,7 @@ class _UnitRewriter:
     def _directive(self, statement: HostStatement, directive: DataDirective) -> None:
         if directive.action is Action.DECLARE:
             return
-        statements = directive_statements(directive)
+        statements = self._adapted(directive_statements(directive))
         if directive.action is Action.HOST_DATA:
             self._host_data.append(DeviceNames(directive, statement.names))
             statements += self._host_data[-1].shadows.opening()
@@ -184,7 +189,7 @@ class _UnitRewriter:
         first, last = site.head.line, site.last
         self._uses_guards = True
         opening = self._editor[first].before
-        opening += [*self._guards(site.head), *frame.before]
+        opening += [*self._guards(site.head), *self._adapted(frame.before)]
         for line in self._outline.lines[first.index : last.index + 1]:
             if line.is_directive or (line.is_code and not frame.keeps_body):
                 self._editor[line].instead = []
@@ -195,7 +200,7 @@ class _UnitRewriter:
             self._items(site.items)
         else:
             opening.insert(0, f"! {first.span.text[:100]}")
-        self._editor[last].after += frame.after
+        self._editor[last].after += self._adapted(frame.after)
 
     @staticmethod
     def _ends_site_loop(site: Site, line: Line) -> bool:
