@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -21,6 +22,7 @@ from f2gpu.ir.types import Scalar, constant_size, is_plain
 from f2gpu.ir.variables import Form, Var
 
 _MOST_CONDITIONS = 6  # each doubles the cases that are traced
+_FEW_ELEMENTS = 16
 _LARGEST_IMPLIED_REDUCTION = 4096  # elements; a larger array is updated atomically instead
 
 
@@ -93,12 +95,12 @@ def _accumulator(
         return None
     found = conflicts(iteration, accesses, accesses)
     by_data = bool(found.possible) and any(_chosen_by_data(a, iteration) for a in accesses)
-    if not by_data and found.certain.keys() != iteration.indices:
+    size = constant_size(var.dims) or math.inf
+    # Running some indices in order is faster, unless that leaves a thread for each of few elements.
+    too_few_threads = found.certain.keys() == iteration.indices or size <= _FEW_ELEMENTS
+    if not by_data and not (found.certain and too_few_threads):
         return None
-    small = (
-        constant_size(var.dims) or _LARGEST_IMPLIED_REDUCTION + 1
-    ) <= _LARGEST_IMPLIED_REDUCTION
-    return Reduced(op) if small and outermost else Scattered()
+    return Reduced(op) if size <= _LARGEST_IMPLIED_REDUCTION and outermost else Scattered()
 
 
 def _chosen_by_data(access: Access, iteration: Iteration) -> bool:
