@@ -1,1 +1,1 @@
-"""From bytes to statements, arranged in scopes and constructs. Nothing here parses an expression."""
+"""From bytes to statements, arranged in scopes and constructs. No expression is parsed here."""

@@ -145,6 +145,8 @@ class Constructs:
         guard, span = group_of(here, here.statement.rest), here.span
         if here.statement.kind is Kind.IF:
             return (If(here.condition(guard), self._lowerer.item(action), span=span),)
+        if action.kind not in (Kind.ASSIGNMENT, Kind.POINTER_ASSIGNMENT):
+            raise here.malformed()
         if here.statement.kind is Kind.WHERE:
             mask = here.typed(guard, Category.LOGICAL, scalar=False)
             return _masked(here, mask, self._lowerer.item(action), ())

@@ -37,7 +37,7 @@ def initial_value(here: Context, text: str, type_: Type, dims: tuple[Dim, ...]) 
 
 def _given_by_data(here: Context, name: str) -> dict[int, Expr]:
     """The values that the scope's DATA statements give a variable, by position."""
-    given = {}
+    given: dict[int, Expr] = {}
     for statement in here.names.table(here.scope).data:
         at = replace(here, statement=statement)
         for objects, constants in data_groups(statement.rest):
