@@ -37,6 +37,7 @@ _UNUSED = ("variable", "dummy-argument", "function", "label", "parameter")
 # gfortran 12 also finds an INTRINSIC statement in a BLOCK "surprising".
 _QUIET = ("-Wno-surprising", *(f"-Wno-unused-{name}" for name in _UNUSED))
 _REWRITTEN_FLAGS = ("-nocpp", "-ffree-line-length-none", *_QUIET)
+_WITHOUT_BLOCK = ("-std=f95", "-std=f2003")
 
 
 def translate_and_compile(command: Command, source: Argument, output: str) -> int:
@@ -133,6 +134,7 @@ def flags_for_rewritten(command: Command, settings: Settings) -> list[str]:
         *command.words(without=_ALREADY_APPLIED),
         f"-I{fortran_modules()}",
         *_REWRITTEN_FLAGS,
+        *(["-std=f2008"] if command.last("-std=") in _WITHOUT_BLOCK else []),
         *(["-ffp-contract=off"] if settings.exact else []),
     ]
 
