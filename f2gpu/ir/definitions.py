@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from f2gpu.ir import build
 from f2gpu.ir.aliasing import path_of
@@ -109,13 +109,18 @@ def _piece(designator: Expr) -> tuple[Piece, bool]:
     return tuple(steps), True
 
 
-def _holds(outer: Piece, inner: Piece) -> bool:
-    def step_holds(one: object, other: object) -> bool:
-        if not isinstance(one, tuple) or not isinstance(other, tuple):
-            return one == other
-        return bool((other[0] - one[0]).at_least(0) and (one[1] - other[1]).at_least(0))
+def _holds(outer: Piece, *views: Piece) -> bool:
+    """Whether `outer` holds the piece of which `views` are ever wider bounds."""
 
-    return len(outer) <= len(inner) and all(map(step_holds, outer, inner))
+    def step_holds(own: object, *others: object) -> bool:
+        if not isinstance(own, tuple):
+            return own == others[0]
+        ranges = [other for other in others if isinstance(other, tuple)]
+        return any((low - own[0]).at_least(0) for low, _ in ranges) and any(
+            (own[1] - high).at_least(0) for _, high in ranges
+        )
+
+    return len(outer) <= len(views[0]) and all(map(step_holds, outer, *views))
 
 
 def _variables(piece: Piece) -> set[Var]:
@@ -145,13 +150,12 @@ def _sweep(piece: Piece, axis: Axis, exactly: bool) -> Piece | None:
 
 
 def _covered(access: Access, state: frozenset[Piece], loops: Iterable[Axis]) -> bool:
-    piece: Piece | None = () if access.overruns else _piece(access.designator)[0]
-    remaining = list(loops)
-    while piece is not None:
-        if any(_holds(known, piece) for known in state):
-            return True
-        piece = _sweep(piece, remaining.pop(), exactly=False) if remaining else None
-    return False
+    """Each end of a range may be bounded on its own, as it stands or over the loops around it."""
+    views: list[Piece] = [() if access.overruns else _piece(access.designator)[0]]
+    for axis in reversed(list(loops)) if state else ():
+        if (wider := _sweep(views[-1], axis, exactly=False)) is not None:
+            views.append(wider)
+    return any(_holds(known, *views) for known in state)
 
 
 def _meet(states: Iterable[State]) -> State:
@@ -174,7 +178,7 @@ def _join_neighbours(piece: Piece, other: Piece) -> Piece | None:
     for low, high in ((piece[position], other[position]), (other[position], piece[position])):
         if not isinstance(low, tuple) or not isinstance(high, tuple):
             continue
-        if (high[0] - low[1]).constant == 1 and (low[1] - low[0]).at_least(0):
+        if (high[0] - low[1]).constant == 1:
             return (*piece[:position], (low[0], high[1]), *piece[position + 1 :])
     return None
 
@@ -224,7 +228,9 @@ class _Tracer:
     def _with(self, state: frozenset[Piece], piece: Piece) -> frozenset[Piece]:
         for other in state:
             if (joined := _join_neighbours(piece, other)) is not None:
-                return self._with(state - {other}, joined)
+                # With a range that may be empty, the two can say more apart than joined.
+                apart = {part for part in (piece, other) if not _holds(joined, part)}
+                return self._with(state - {other}, joined) | apart
         if piece and self.var.rank == len(piece):
             bounds = build.bounds_of(Ref(self.var))
             whole = tuple((polynomial(b.lower), polynomial(b.upper or b.lower)) for b in bounds)
@@ -287,12 +293,12 @@ class _Tracer:
             state = _meet([state, self._trips(loop, state)]) or frozenset()
             del self.exposed[earlier:]
             self._own_accesses(loop, state)
-        end = self._trips(loop, state)
+        end = self._trips(loop, self._with_earlier_trips(loop, state, changed))
         exits = self.jumps.pop((Exit, loop.label), [])
         if isinstance(loop, While):
             return _meet([None if loop.condition == build.TRUE else state, *exits])
         indices = {axis.index for axis in axes}
-        for piece in self._without(end or frozenset(), changed):
+        for piece in self._without(end or frozenset(), changed) - state:
             swept: Piece | None = piece
             for axis, has_trips in zip(axes, trips, strict=True):
                 if swept is not None and axis.index in _variables(swept):
@@ -302,6 +308,23 @@ class _Tracer:
             if swept is not None:
                 state = self._with(state, swept)
         return _meet([state, *(left and self._without(left, indices) for left in exits)])
+
+    def _with_earlier_trips(
+        self, loop: Do | While | ParallelLoop, state: frozenset[Piece], changed: set[Var]
+    ) -> frozenset[Piece]:
+        """What a trip finds written, as a recurrence such as `w(k) = w(k-1)` relies on."""
+        if not isinstance(loop, Do) or not self.var.rank or self.var not in changed or () in state:
+            return state
+        trial = _Tracer(self.var, self.effects, self.assumptions)
+        each = self._without(trial._trips(loop, frozenset()) or frozenset(), changed)
+        axis = loop.axis
+        if variables_in(axis).keys() & changed:
+            return state
+        earlier = replace(axis, stop=build.subtract(Ref(axis.index), axis.step))
+        for piece in each:
+            if (swept := _sweep(piece, earlier, exactly=True)) is not None:
+                state = self._with(state, swept)
+        return state
 
     def _trips(self, loop: Do | While | ParallelLoop, state: frozenset[Piece]) -> State:
         depth = len(self.loops)

@@ -65,7 +65,7 @@ class Derived:
     """A derived type, laid out like the C struct of its components.
 
     An extended type holds its parent as a first component with the parent's name. Where a type
-    refers back to itself, the inner mention has no components.
+    refers back to itself, the inner mention holds only a placeholder.
     """
 
     key: str  # unique in a program, such as "module::name"

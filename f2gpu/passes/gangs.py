@@ -71,7 +71,7 @@ def _implicitly_firstprivate(plan: Plan) -> Iterator[Var]:
     results = {item.var for holder in (region, *loops) for item in holder.reductions}
     accesses = plan.effects.accesses(plan.body)
     for var in free_variables(plan.body):
-        if not is_intrinsic_scalar(var):
+        if not is_intrinsic_scalar(var) or var.equivalenced:
             continue
         if var in region.mapped or var.declared_on_device or var in results:
             continue

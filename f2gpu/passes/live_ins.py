@@ -42,7 +42,7 @@ from f2gpu.ir.types import INT64, Derived, Dim, Type, View, is_plain
 from f2gpu.ir.variables import Form, Storage, Var
 from f2gpu.passes.edits import parallel_loops
 from f2gpu.passes.plan import Plan, Source
-from f2gpu.passes.specialize import has_host_layout
+from f2gpu.passes.specialize import has_host_layout, without_parents
 from f2gpu.passes.views import is_whole_array, map_subscripts
 
 
@@ -91,7 +91,7 @@ def hoist_plain_parts(plan: Plan, known: dict[Source, Var]) -> Plan:
         uses.get(cast("Var", root_of(designator)), set()).add(designator)
     structures = {var for var in uses if var.rank == 0 and isinstance(var.type, Derived)}
     hoister = _Hoister(plan, known, structures, outer - written)
-    hoister.kept_whole = {use for var in structures for use in uses[var]}
+    hoister.kept_whole = {without_parents(use) for var in structures for use in uses[var]}
     for var, found in uses.items():
         element = next(iter(found), None)
         if var in written and len(found) == 1 and isinstance(element, Index):

@@ -19,7 +19,7 @@ from f2gpu.ir.statements import (
 from f2gpu.ir.traverse import map_bodies, rename, rewrite_statements
 from f2gpu.ir.types import Scalar, size_of
 from f2gpu.ir.variables import Var
-from f2gpu.passes.edits import copy_variable, private_copy, temporary, when, without_cycle
+from f2gpu.passes.edits import copy_variable, in_order, private_copy, temporary, when, without_cycle
 from f2gpu.passes.plan import Report
 from f2gpu.passes.roles import Private, Reduced, Role, Scattered, WriteBack
 
@@ -91,11 +91,11 @@ def _privatize(
         if role.write_back is not WriteBack.NEVER:  # or one iteration could read another's result
             saved = private_copy(var, f"{var.name}_before", span)
             before, initial = (saved, *copy_variable(saved.var, var, span)), saved.var
-        start += copy_variable(copy, initial, span)
+        start += in_order(copy_variable(copy, initial, span))
     if role.write_back is WriteBack.LAST:
         if not role.copy_in and not role.always_set:
-            start += when(_is_last(loop), copy_variable(copy, var, span), span)
-        finish = when(_is_last(loop), copy_variable(var, copy, span), span)
+            start += when(_is_last(loop), in_order(copy_variable(copy, var, span)), span)
+        finish = when(_is_last(loop), in_order(copy_variable(var, copy, span)), span)
         body = without_cycle(body, loop.label) + finish
     elif role.write_back is WriteBack.WRITER:
         body = _repeat_stores(body, copy, var, effects)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from f2gpu.ir.diagnostics import Unsupported
 from f2gpu.ir.effects import free_variables, reachable
-from f2gpu.ir.expressions import Builtin, Call, Expr, Ref, root_of
+from f2gpu.ir.expressions import Builtin, Call, Expr, Member, Ref, root_of
 from f2gpu.ir.node import Node
 from f2gpu.ir.statements import Body, CallStatement
 from f2gpu.ir.traverse import rewrite, variables_in
@@ -25,6 +25,15 @@ _MOST_CLONES = 200  # a recursion along a linked list would never end
 def has_host_layout(type_: Type) -> bool:
     """Whether only the Fortran compiler knows how a value is laid out."""
     return isinstance(type_, Derived) and (type_.polymorphic or not is_plain(type_))
+
+
+def without_parents(expr: Expr) -> Expr:
+    """The whole of an extended type, for its parent part, which may be abstract and unnameable."""
+    while isinstance(expr, Member) and isinstance(expr.type, Derived):
+        if expr.component.name != expr.type.name:
+            break
+        expr = expr.base
+    return expr
 
 
 def specialize_calls(plan: Plan) -> Plan:
@@ -67,7 +76,8 @@ class _Cloner:
 
     def _is_path(self, arg: Expr) -> bool:
         """A CLASS dummy that a callee still has was given a plain value, and stays one."""
-        return has_host_layout(arg.type) and is_view(arg) and root_of(arg) not in self.dummies
+        layout = without_parents(arg).type
+        return has_host_layout(layout) and is_view(arg) and root_of(arg) not in self.dummies
 
     def clone(self, key: str, patterns: tuple[Expr | None, ...]) -> str:
         if (key, patterns) in self.keys:

@@ -190,3 +190,25 @@ def test_the_launcher_never_divides_where_the_source_might_not():
     """)
     assert result.live_ins["u"].footprint[0] is None
     assert len(result.kernels[0].body[0].axes) == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "copied"), [("w(1) = 1", False), ("w(2) = 1", True), ("if (j > 2) w(1) = 1", True)]
+)
+def test_a_recurrence_in_scratch_is_copied_in_only_if_it_can_read_the_outer_value(first, copied):
+    result = in_subroutine(
+        f"""
+        do concurrent (j = 1:m)
+          {first}
+          do i = 2, n
+            w(i) = w(i - 1) + u(i, j)
+          end do
+          do i = n, 2, -1
+            u(i, j) = w(i)
+          end do
+        end do
+        """,
+        "real(8) :: w(n)",
+    )
+    assert result.live_ins["w"].read == copied
+    assert not result.live_ins["w"].written

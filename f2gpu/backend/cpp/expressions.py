@@ -7,7 +7,7 @@ from f2gpu.backend.cpp.intrinsics import intrinsic_call
 from f2gpu.backend.cpp.names import identifier
 from f2gpu.backend.cpp.scope import CONTEXT, THREAD, Scope
 from f2gpu.backend.cpp.text import Code, Line, Precedence, braced, call, quoted
-from f2gpu.backend.cpp.unit import NAMESPACE, elements_of, literal
+from f2gpu.backend.cpp.unit import NAMESPACE, elements_of, is_stored, literal
 from f2gpu.ir import build
 from f2gpu.ir.aliasing import path_of
 from f2gpu.ir.expressions import (
@@ -192,6 +192,8 @@ class Expressions:
         if isinstance(expr, Index):
             assert isinstance(expr.base, Member)
             return self._subscripted(self._selected(expr.base, holder), expr)
+        if not is_stored(expr.component):
+            return call(f"f2gpu::temporary<{self.type(expr.type)}>", Code("{}"))
         member, dims = holder.dot(identifier(expr.component.name)), expr.component.dims
         return (
             call("f2gpu::array", _name_of(expr), member, *constant_bounds(dims)) if dims else member
@@ -277,6 +279,7 @@ class Expressions:
             if part.dims
             else self.exactly(value, part.type)
             for part, value in zip(expr.type.components, expr.values, strict=True)
+            if is_stored(part)
         ]
         return braced(self.type(expr.type), values)
 

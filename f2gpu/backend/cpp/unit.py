@@ -20,6 +20,7 @@ from f2gpu.ir.types import (
     View,
     constant_size,
     is_plain,
+    size_of,
 )
 from f2gpu.ir.variables import Var
 
@@ -78,8 +79,11 @@ def literal(constant: Const) -> Code:
     return braced(scalar_type(type_), parts)
 
 
-def stored_components(type_: Derived) -> list[Component]:
-    return [part for part in type_.components if not part.indirect and is_plain(part.type)]
+def is_stored(part: Component) -> bool:
+    """A type with no components takes no bytes in Fortran, but one in C++, so it is left out."""
+    if part.indirect or not is_plain(part.type):
+        return False
+    return not isinstance(part.type, Derived) or size_of(part.type) > 0
 
 
 def elements_of(value: Expr, dims: tuple[Dim, ...]) -> list[Expr]:
@@ -128,11 +132,13 @@ class Unit:
         members = [
             f"  {self.type(part.type)} {identifier(part.name)}"
             + (f"[{constant_size(part.dims)}];" if part.dims else ";")
-            for part in stored_components(type_)
+            for part in filter(is_stored, type_.components)
         ]
-        self.structures.append(
-            "\n".join([f"struct {self._name(type_, type_.name)} {{", *members, "};"])
-        )
+        name = self._name(type_, type_.name)
+        lines = [f"struct {name} {{", *members, "};"]
+        if members and is_plain(type_):
+            lines.append(f"static_assert(sizeof({name}) == {size_of(type_)});")
+        self.structures.append("\n".join(lines))
 
     def table(self, var: Var) -> str:
         """The name of a PARAMETER array or structure."""
@@ -156,7 +162,11 @@ class Unit:
             return "{" + ",\n    ".join(rows) + "}"
         if isinstance(value, Structure):
             pairs = zip(value.type.components, value.values, strict=True)
-            parts = (self._initializer(item, part.type, part.dims) for part, item in pairs)
+            parts = (
+                self._initializer(item, part.type, part.dims)
+                for part, item in pairs
+                if is_stored(part)
+            )
             return braced("", parts).text
         assert isinstance(value, Const)
         if isinstance(type_, Character):

@@ -10,8 +10,8 @@ from math import prod
 from f2gpu.ir import build
 from f2gpu.ir.effects import Effects
 from f2gpu.ir.iteration import Iteration
-from f2gpu.ir.statements import Body, Level, ParallelLoop, Statement
-from f2gpu.ir.traverse import map_bodies
+from f2gpu.ir.statements import Body, Do, Level, ParallelLoop, Statement, While
+from f2gpu.ir.traverse import bodies_of, map_bodies
 from f2gpu.passes.axis_order import stride_places
 from f2gpu.passes.edits import do_nest, in_order, parallel_loops
 
@@ -40,7 +40,27 @@ def sharing_of(loop: ParallelLoop, effects: Effects) -> Sharing:
                 places = stride_places(access, iteration)
                 along_inner = min(places.get(axis.index, 99) for axis in own)
                 votes += 1 if along_inner <= places.get(loop.axes[0].index, 99) else -1
-    return Sharing.ALWAYS if votes > 0 else Sharing.IF_OUTER_IS_SMALL
+    return (
+        Sharing.ALWAYS
+        if votes > 0 and not _has_serial_loop(loop.body)
+        else Sharing.IF_OUTER_IS_SMALL
+    )
+
+
+def _has_serial_loop(body: Body) -> bool:
+    """Whether there is a loop between the parallel ones, which only one of a group would run."""
+    return any(
+        not parallel_loops((statement,))
+        if isinstance(statement, Do | While)
+        else any(map(_has_serial_loop, bodies_of(statement)))
+        for statement in body
+        if not isinstance(statement, ParallelLoop) and not _is_brief(statement)
+    )
+
+
+def _is_brief(statement: Statement) -> bool:
+    count = build.trip_count(statement.axis) if isinstance(statement, Do) else None
+    return (build.integer_value(count) or _FEWEST_SHARED_TRIPS) < _FEWEST_SHARED_TRIPS
 
 
 def _can_share(loop: ParallelLoop) -> bool:
