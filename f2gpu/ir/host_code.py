@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from f2gpu.ir.aliasing import path_of
 from f2gpu.ir.expressions import Expr, Index, Triplet, root_of
 from f2gpu.ir.program import Procedure
-from f2gpu.ir.statements import Region
+from f2gpu.ir.statements import Body, Do, Region
+from f2gpu.ir.traverse import bodies_of, map_bodies, variables_in
+from f2gpu.ir.variables import Var
 
 # The scalar intrinsics of runtime/python/intrinsics.py. Any other one is compiled.
 HOST_FUNCTIONS = frozenset(
@@ -46,3 +48,13 @@ def is_addressable(expr: Expr) -> bool:
         if isinstance(part, Index)
         for subscript in part.subscripts
     )
+
+
+def used_outside_own_loops(body: Body) -> set[Var]:
+    """The variables mentioned, but not a DO variable inside its loop, which sets it first."""
+    found: set[Var] = set()
+    for statement in body:
+        inside = {var for inner in bodies_of(statement) for var in used_outside_own_loops(inner)}
+        found |= inside - {statement.axis.index} if isinstance(statement, Do) else inside
+        found.update(variables_in(map_bodies(statement, lambda _: ())))
+    return found

@@ -20,7 +20,6 @@ from f2gpu.ir.statements import (
     Statement,
     While,
 )
-from f2gpu.ir.traverse import bodies_of, map_bodies, variables_in
 from f2gpu.ir.types import Category, Character, Derived, Scalar, Type
 from f2gpu.ir.variables import Var
 
@@ -36,15 +35,6 @@ def zero(type_: Type) -> str:
     if isinstance(type_, Scalar):
         return _ZEROS[type_.category]
     return literal(" " * (type_.length or 0)) if isinstance(type_, Character) else "None"
-
-
-def used_outside_own_loops(body: Body) -> set[Var]:
-    found: set[Var] = set()
-    for statement in body:
-        inside = {var for inner in bodies_of(statement) for var in used_outside_own_loops(inner)}
-        found |= inside - {statement.axis.index} if isinstance(statement, Do) else inside
-        found.update(variables_in(map_bodies(statement, lambda _: ())))
-    return found
 
 
 @dataclass

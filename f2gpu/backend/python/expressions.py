@@ -286,11 +286,8 @@ class Expressions:
                     raise unsupported(self.span, f"component of {component.type}")
                 return f"{self.array(base)}.part({literal(component.name)})"
             case Index(Member(base, component), subscripts) if base.rank:
-                return call(
-                    f"{self.array(base)}.part",
-                    literal(component.name),
-                    self._subscripts(subscripts),
-                )
+                picked = literal(component.name), self._subscripts(subscripts)
+                return call(f"{self.array(base)}.part", *picked)
             case Index(base, subscripts):
                 return f"{self.array(base)}.at({self._subscripts(subscripts)})"
             case Ref(var) if self.has_address(expr):
@@ -308,21 +305,17 @@ class Expressions:
 
     def target(self, expr: Expr) -> str:
         """With the bounds that a pointer or an associate name would take."""
-        is_section = isinstance(expr, Index) and not (
-            isinstance(expr.base, Member) and expr.base.base.rank
-        )
+        is_section = isinstance(expr, Index) and is_whole(expr.base)
         keeps_bounds = not expr.rank or is_whole(expr) or is_section
         return self.array(expr) if keeps_bounds else f"{self.array(expr)}.rebased()"
 
     def _component_value(self, expr: Expr) -> str:
         if isinstance(expr, Intrinsic) and expr.name == "null":
             return "None"
-        has_storage = expr.rank or isinstance(expr.type, Derived) or self.has_address(expr)
-        return (
-            self.target(expr)
-            if (has_storage and not isinstance(expr.type, Character)) or expr.rank
-            else self.value(expr)
-        )
+        may_be_target = self.has_address(expr) and not isinstance(expr.type, Character)
+        if expr.rank or may_be_target or isinstance(expr.type, Derived):
+            return self.target(expr)
+        return self.value(expr)
 
     def call(self, key: str, args: Sequence[Expr | None]) -> str:
         usage, function = self.package.usage, self.package.function(key)
@@ -349,7 +342,7 @@ class Expressions:
         elif _needs_packing(dummy, actual) and not usage.is_written(dummy):
             text = f"{self.array(actual)}.packed()"
         elif dummy.pointer and not is_deferred(actual):
-            text = f"{self.array(actual)}.rebased()" if not is_whole(actual) else self.array(actual)
+            text = self.target(actual)
         else:
             text = self.array(actual)
         absences = self._absences(dummy, actual) if dummy.optional else []

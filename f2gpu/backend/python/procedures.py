@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from f2gpu.backend.python.control import Control, used_outside_own_loops
+from f2gpu.backend.python.control import Control
 from f2gpu.backend.python.expressions import Expressions
 from f2gpu.backend.python.launchers import launcher_name, live_in_argument
 from f2gpu.backend.python.names import Lines, call, flags, indent, literal, long_call, place
@@ -13,7 +13,7 @@ from f2gpu.backend.python.subscripts import Foresight, subscript_checks
 from f2gpu.backend.python.usage import STATIC, host_nodes
 from f2gpu.ir.diagnostics import Unsupported
 from f2gpu.ir.expressions import Expr, Intrinsic, Member, Ref, root_of
-from f2gpu.ir.host_code import REALLOCATE
+from f2gpu.ir.host_code import REALLOCATE, used_outside_own_loops
 from f2gpu.ir.offload import Launch, Offload, Passing
 from f2gpu.ir.program import Procedure
 from f2gpu.ir.statements import (
@@ -72,6 +72,12 @@ def define_procedure(
     return [header, *indent(lines)]
 
 
+def _is_pointer(target: Expr) -> bool:
+    if isinstance(target, Member):
+        return target.component.pointer
+    return isinstance(target, Ref) and target.var.pointer
+
+
 def _if_present(expressions: Expressions, var: Var, lines: Lines) -> Lines:
     return (
         [f"if {expressions.name(var)} is not None:", *indent(lines)]
@@ -108,9 +114,8 @@ class _Procedure(Control):
         by_address = self._usage.is_passed_by_address(dummy)
         if isinstance(dummy.type, Character) and dummy.type.length and not dummy.rank:
             fitted = f"{self.expressions.element(dummy.type)}.fit({name})"
-            lines.append(
-                f"{name} = {f'{name}.substring(1, {dummy.type.length})' if by_address else fitted}"
-            )
+            start = f"{name}.substring(1, {dummy.type.length})"
+            lines.append(f"{name} = {start if by_address else fitted}")
         if self._usage.has_address(dummy) and not by_address:
             lines.append(f"{name} = {self.expressions.boxed(name, dummy.type)}")
         elif dummy.value and by_address:
@@ -133,9 +138,8 @@ class _Procedure(Control):
         if var.form is Form.ASSUMED_SHAPE:
             view = call(f"{name}.rebased", *(expressions.value(b.lower) for b in statement.bounds))
         else:
-            element = (
-                f"{name}.element" if var.type == Character(None) else expressions.element(var.type)
-            )
+            takes_length = var.type == Character(None)
+            element = f"{name}.element" if takes_length else expressions.element(var.type)
             view = call(f"{name}.shaped", element, *expressions.bounds(statement.bounds))
         return _if_present(expressions, var, [f"{name} = {view}"])
 
@@ -151,23 +155,17 @@ class _Procedure(Control):
             case Return():
                 return [self._return()]
             case Associate(var, selector, body):
-                return [
-                    f"{expressions.name(var)} = {expressions.target(selector)}.alias()",
-                    *self.body(body),
-                ]
-            case PointerAssign():
-                return [
-                    f"{expressions.array(statement.pointer)}.point_to({self._pointee(statement)})"
-                ]
+                named = f"{expressions.name(var)} = {expressions.target(selector)}.alias()"
+                return [named, *self.body(body)]
+            case PointerAssign(pointer):
+                return [f"{expressions.array(pointer)}.point_to({self._pointee(statement)})"]
             case Allocate() | Deallocate():
                 return [self._allocation(statement)]
             case Print():
                 return self._print(statement)
             case Stop(error, code):
-                given = expressions.value(code) if code else ""
-                return [
-                    call("_rt.stop", literal(place(expressions.span)), given, *flags(error=error))
-                ]
+                where, given = literal(place(expressions.span)), code and expressions.value(code)
+                return [call("_rt.stop", where, given or "", *flags(error=error))]
             case Opaque(reason):
                 raise Unsupported(reason.code, reason.span, reason.text, reason.fix)
         return super().statement(statement)
@@ -205,24 +203,15 @@ class _Procedure(Control):
         if not bounds:
             return expressions.target(target)
         if bounds[0].upper is None:
-            return call(
-                f"{expressions.array(target)}.rebased",
-                *(expressions.value(b.lower) for b in bounds),
-            )
+            lower = (expressions.value(pair.lower) for pair in bounds)
+            return call(f"{expressions.array(target)}.rebased", *lower)
         return call("_rt.remapped", expressions.array(target), *expressions.bounds(bounds))
 
     def _allocation(self, statement: Allocate | Deallocate) -> str:
         expressions, target = self.expressions, statement.target
         arguments, function = [expressions.array(target)], "_rt.deallocate"
         if isinstance(statement, Allocate):
-            is_pointer = (
-                target.component.pointer
-                if isinstance(target, Member)
-                else target.var.pointer
-                if isinstance(target, Ref)
-                else False
-            )
-            arguments += [*expressions.bounds(statement.bounds), *flags(pointer=is_pointer)]
+            arguments += expressions.bounds(statement.bounds) + flags(pointer=_is_pointer(target))
             function = "_rt.allocate"
         text = call(function, *arguments, *flags(stat=statement.stat is not None))
         return expressions.assignment(statement.stat, text) if statement.stat else text
@@ -234,12 +223,10 @@ class _Procedure(Control):
             value = self.expressions.value(expr)
             return f"({value}, {expr.type.kind})" if isinstance(expr.type, Scalar) else value
 
-        options = flags(to_error=statement.to_error) + (
-            [] if statement.advance else ["advance=False"]
-        )
-        return long_call(
-            "_rt.write", [literal(statement.format), *map(item, statement.items), *options]
-        )
+        options = flags(to_error=statement.to_error)
+        options += [] if statement.advance else ["advance=False"]
+        arguments = [literal(statement.format), *map(item, statement.items), *options]
+        return long_call("_rt.write", arguments)
 
     def _region(self, name: str) -> Lines:
         offload = self._regions.offloads[name]

@@ -7,22 +7,15 @@ Python, and anything else makes its procedure untranslatable.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 
 from f2gpu.ir.diagnostics import Diagnostic
 from f2gpu.ir.effects import callees_of, mentioned_in, reachable
-from f2gpu.ir.host_code import HostCode
+from f2gpu.ir.host_code import HostCode, used_outside_own_loops
 from f2gpu.ir.program import Procedure, Program
-from f2gpu.ir.statements import Body, Declare, Do, Opaque, Region, RegionKind, Statement
-from f2gpu.ir.traverse import (
-    bodies_of,
-    find,
-    map_bodies,
-    rewrite_statements,
-    statements_in,
-    variables_in,
-)
+from f2gpu.ir.statements import Body, Declare, Opaque, Region, RegionKind, Statement
+from f2gpu.ir.traverse import find, rewrite_statements, statements_in
 from f2gpu.ir.variables import Storage, Var
 from f2gpu.passes.host_regions.nests import Nests
 from f2gpu.passes.host_regions.statements import StatementWrapper
@@ -32,31 +25,23 @@ def wrap_host_code(
     program: Program, refusals: Mapping[str, Diagnostic], for_device: bool = True
 ) -> HostCode:
     """`refusals` covers the source's regions too. Without `for_device` there are no twins."""
-    nests = Nests(program.procedures)
-    keys = [key for module in program.modules for key in module.procedures]
-    keys += [key for module in program.modules for _, named in module.generics for key in named]
-    keys = list(dict.fromkeys(keys))
+    nests, counts = Nests(program.procedures), Counter[str]()
+    translated = {region.name for region in program.regions}
     procedures: dict[str, Procedure] = {}
     regions: list[Region] = []
-    translated = {region.name for region in program.regions}
-    counts: Counter[str] = Counter()
+    keys = _callable_from_python(program)
     for key in keys:
         procedure = program.procedures[key]
         wrapper = StatementWrapper(procedure, nests, refusals, counts)
-        opaque = nests.first_opaque(key)
-        body = () if opaque else wrapper.body(procedure.body)
-        if opaque := opaque or next(find(body, Opaque), None):
-            procedures[key] = replace(procedure, body=(opaque,))
-            continue
+        body = _wrapped_body(procedure, wrapper, nests)
         procedures[key] = replace(procedure, body=body)
         unused = _unread_locals(procedure, body, wrapper.names, program.procedures)
         regions += [
             replace(region, unused_outside=unused if region.name in wrapper.names else frozenset())
-            for region in _host_statements(body)
+            for region in statements_in(body)
             if isinstance(region, Region) and region.name not in translated
         ]
-        on_host = rewrite_statements(body, lambda s: () if isinstance(s, Region) else (s,))
-        keys += [callee for callee in callees_of(on_host) if callee not in keys]
+        keys += [callee for callee in callees_of(_without_regions(body)) if callee not in keys]
     twins = {
         region.name: replace(region, name=f"{region.name}_device", kind=RegionKind.KERNELS)
         for region in regions
@@ -66,19 +51,35 @@ def wrap_host_code(
     return HostCode(procedures, (*regions, *twins.values()), names)
 
 
-def _host_statements(body: Body) -> Iterator[Statement]:
-    for statement in body:
-        yield statement
-        if not isinstance(statement, Region):
-            for inner in bodies_of(statement):
-                yield from _host_statements(inner)
+def _callable_from_python(program: Program) -> list[str]:
+    keys = [key for module in program.modules for key in module.procedures]
+    keys += [key for module in program.modules for _, named in module.generics for key in named]
+    return list(dict.fromkeys(keys))
+
+
+def _wrapped_body(procedure: Procedure, wrapper: StatementWrapper, nests: Nests) -> Body:
+    """A procedure that cannot be translated is left with only the reason, and costs no kernels."""
+    if opaque := nests.first_opaque(procedure.key):
+        return (opaque,)
+    body = wrapper.body(procedure.body)
+    return tuple(find(body, Opaque))[:1] or body
+
+
+def _without_regions(body: Body, names: Container[str] | None = None) -> Body:
+    def keep(statement: Statement) -> Body:
+        is_dropped = isinstance(statement, Region) and (names is None or statement.name in names)
+        return () if is_dropped else (statement,)
+
+    return rewrite_statements(body, keep)
 
 
 def _unread_locals(
     procedure: Procedure, body: Body, new_regions: set[str], procedures: Mapping[str, Procedure]
 ) -> frozenset[Var]:
     """Scalars that nothing but the new regions can read, so that no launch need wait for them."""
-    read = _mentioned_outside(body, new_regions)
+    if not new_regions:
+        return frozenset()
+    read = used_outside_own_loops(_without_regions(body, new_regions))
     for key in reachable(procedure.body, procedures):
         if key.startswith(f"{procedure.key}::"):
             read.update(mentioned_in(procedures[key].body))
@@ -89,17 +90,3 @@ def _unread_locals(
         if var.storage is Storage.LOCAL and var not in read and var is not procedure.result
         if not (var.rank or var.target or var.equivalenced or var.may_be_absent)
     )
-
-
-def _mentioned_outside(body: Body, new_regions: set[str]) -> set[Var]:
-    """A DO variable does not count inside its loop, which gives it a new value first."""
-    found: set[Var] = set()
-    for statement in body:
-        if isinstance(statement, Region) and statement.name in new_regions:
-            continue
-        inside = {
-            var for inner in bodies_of(statement) for var in _mentioned_outside(inner, new_regions)
-        }
-        found |= inside - {statement.axis.index} if isinstance(statement, Do) else inside
-        found.update(variables_in(map_bodies(statement, lambda _: ())))
-    return found

@@ -13,8 +13,6 @@ from f2gpu.ir.expressions import (
     ImpliedDo,
     Index,
     Intrinsic,
-    Member,
-    Ref,
     Triplet,
     Unary,
 )
@@ -22,6 +20,7 @@ from f2gpu.ir.host_code import is_addressable
 from f2gpu.ir.program import Procedure
 from f2gpu.ir.statements import Bounds
 from f2gpu.ir.types import INT32, INT64
+from f2gpu.passes.views import is_whole_array
 
 _REDUCTIONS = frozenset(
     {"sum", "product", "maxval", "minval", "count", "any", "all", "norm2", "maxloc", "minloc"}
@@ -30,10 +29,6 @@ _TRANSFORMATIONAL = _REDUCTIONS | {
     *("findloc", "matmul", "transpose", "reshape", "spread", "pack", "unpack", "cshift", "eoshift"),
     *("transfer", "shape", "lbound", "ubound", "iall", "iany", "iparity", "parity"),
 }
-
-
-def is_whole_array(expr: Expr) -> bool:
-    return isinstance(expr, Ref) or (isinstance(expr, Member) and not expr.base.rank)
 
 
 def conforming_operands(expr: Expr, procedures: Mapping[str, Procedure]) -> Iterator[Expr]:

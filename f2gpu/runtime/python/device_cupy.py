@@ -1,5 +1,6 @@
 """NVIDIA and AMD GPUs through CuPy, on its current device and stream and from its memory pool."""
 
+import ctypes
 import math
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
@@ -13,6 +14,8 @@ from f2gpu.runtime.python.device import Device, Entry, Memory, Size3, Strided
 from f2gpu.runtime.python.layout import Sizes
 from f2gpu.toolchain.process import ToolError
 from f2gpu.toolchain.targets import Target
+
+_FEW_BYTES = 1 << 16  # cheaper to copy once more than to wait for
 
 
 def _import_cupy(target: Target) -> Any:
@@ -82,9 +85,14 @@ class CupyDevice(Device):
         self._runtime.memsetAsync(address, 0, size, self._stream())
 
     def upload(self, to: int, source: int, size: int) -> None:
+        """The driver reads pageable memory before it returns, but pinned memory only later."""
         runtime = self._runtime
+        pageable = ctypes.create_string_buffer(size) if size <= _FEW_BYTES else None
+        if pageable is not None:
+            source = ctypes.memmove(pageable, source, size)
         runtime.memcpyAsync(to, source, size, runtime.memcpyHostToDevice, self._stream())
-        self.synchronize()  # a pinned source is read later, not staged
+        if pageable is None:
+            self.synchronize()
 
     def download(self, to: int, source: int, size: int) -> None:
         runtime = self._runtime
