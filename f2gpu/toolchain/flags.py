@@ -55,8 +55,10 @@ def kernel_flags(target: Target, options: KernelOptions = DEFAULT_OPTIONS) -> li
             flags = ["-std=c++17", "-O3", f"--offload-arch={arch}", "-w", "-fPIC"]
             flags += ["-fno-strict-aliasing", contraction, *debug]
         case Target.CPU:
-            option = "-march" if platform.machine() == "x86_64" else "-mcpu"
-            flags = [*_HOST_KERNEL, *_CPU, f"{option}={arch}", contraction, *debug]
+            # With AVX-512, GCC 12 can misalign an array that it keeps in the red zone.
+            x86 = [f"-march={arch}", "-mno-red-zone"]
+            machine = x86 if platform.machine() == "x86_64" else [f"-mcpu={arch}"]
+            flags = [*_HOST_KERNEL, *_CPU, *machine, contraction, *debug]
         case Target.EMU:
             flags = [*_HOST_KERNEL, *_EMU]
     return [*flags, *options.extra]
