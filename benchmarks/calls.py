@@ -68,7 +68,7 @@ def _warm_call(count: int) -> Row:
         return run
 
     ours, bare = best_times(
-        calls(lib.saxpy), calls(_saxpy_by_hand(Path(lib.__file__).parent)), rounds=25
+        calls(lib.saxpy), calls(_saxpy_by_hand(Path(lib.__file__).parent)), rounds=100
     )
     detail = f"{1e6 * ours / count:.1f} and {1e6 * bare / count:.1f} microseconds"
     return Row("warm call", "ctypes, written by hand", ours / bare, 3, is_cost=True, detail=detail)
@@ -87,4 +87,4 @@ def _cached_load() -> Row:
 
 
 def main(argv: Sequence[str]) -> list[Row]:
-    return [_warm_call(10 if "--small" in argv else 1000), _cached_load()]
+    return [_warm_call(10 if "--small" in argv else 200), _cached_load()]

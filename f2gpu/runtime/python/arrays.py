@@ -161,12 +161,13 @@ class Array:
 
     def shaped(self, element: Element, *bounds: tuple[int, int | None]) -> Array:
         """The storage from here on, as an explicit-shape or assumed-size array."""
+        layout = packed_layout(bounds, element.size)
+        if layout is self.layout and layout.size:
+            return Array(element, self.buffer, self.address, layout)
         buffer = self.storage
         room = buffer.start + buffer.size - self.address
         if bounds and bounds[-1][1] is None:
             layout = packed_layout(bounds, element.size, room // max(element.size, 1))
-        else:
-            layout = packed_layout(bounds, element.size)
         if layout.high > room and layout.size:
             raise FortranError(f"an array of {layout.size} elements is given too small an argument")
         return Array(element, buffer, self.address, layout)

@@ -23,7 +23,6 @@ _SmallBlock = ctypes.c_longdouble * 2  # aligned for any type
 class Buffer:
     """A range of addresses. They are the host's, unless the caller gave a device array."""
 
-    state = HOST
     device: Device | None = None
     memory = Memory(0, None)
     device_only = False
@@ -35,6 +34,7 @@ class Buffer:
         self.start = start
         self.size = size
         self.owner = owner
+        self.state = HOST
 
     def to_host(self, write: bool = False) -> None:
         if self.state == DEVICE:

@@ -7,6 +7,7 @@ import numbers
 import operator
 import struct
 from collections.abc import Callable, Iterator, Sequence
+from ctypes import c_float
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -101,7 +102,7 @@ class Logical(Integer):
 
 def single(value: float) -> float:
     """Rounded to real(4)."""
-    return ctypes.c_float(value).value
+    return c_float(value).value
 
 
 class Real(Element):

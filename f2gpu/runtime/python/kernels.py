@@ -97,7 +97,7 @@ class Kernel:
         counted: bool = True,
     ) -> None:
         self._file, self._name, self._place = file, name, place
-        self._parameters = parameters
+        self._parameters = [item[:3] for item in parameters]  # plain tuples unpack faster
         self._serial, self._may_stop, self._counted = serial, may_stop, counted
         self._references = [index for index, item in enumerate(parameters) if not item.by_value]
         self._conflicts = [
