@@ -10,6 +10,10 @@ program clauses
   integer, parameter :: n = 301, m = 7
   integer :: a(n, m), w(3), i, j, k, t, total, tickets, rows(m), shift(n)
   real(8) :: seen(n)
+  type pair
+    integer :: low = 0, high = 0
+  end type
+  type(pair) :: p
   common /block/ shift
   a = 1; t = 5; total = 0; tickets = 0; shift = 3
 
@@ -65,6 +69,25 @@ program clauses
     end do
   end do
   !$omp end parallel do
+
+  w = 2
+  !$acc parallel loop gang copy(rows)
+  do j = 1, m
+    !$acc loop vector reduction(+: rows(j))
+    do i = 1, n
+      rows(j) = rows(j) + a(i, j)
+    end do
+  end do
+  !$acc parallel loop reduction(+: w(1)) reduction(max: p%high)
+  do i = 1, n
+    w(1) = w(1) + w(3)*a(i, 1)
+    p%high = max(p%high, a(i, 2))
+  end do
+  !$acc parallel loop reduction(+: w(2:3))
+  do i = 1, n
+    w(2 + mod(i, 2)) = w(2 + mod(i, 2)) + i
+  end do
+  print *, w, p
   !$acc end data
 
   do concurrent (i = 1:n)

@@ -6,8 +6,8 @@ from f2gpu.frontend.directives.branches import branch_error
 from f2gpu.frontend.directives.layout import Directed, layout_of
 from f2gpu.frontend.directives.model import Directive, LoopClauses, Role
 from f2gpu.frontend.directives.operands import Lowerer, Operands
+from f2gpu.frontend.directives.reductions import reduce_parts, reductions_of
 from f2gpu.frontend.directives.sharing import (
-    check_reducible,
     may_define,
     private_indices,
     with_copies,
@@ -26,7 +26,6 @@ from f2gpu.ir.statements import (
     Level,
     Origin,
     ParallelLoop,
-    Reduction,
     Region,
     RegionKind,
     Return,
@@ -34,25 +33,9 @@ from f2gpu.ir.statements import (
     Statement,
 )
 from f2gpu.ir.traverse import contains, find, rename, statements_in, variables_in
-from f2gpu.ir.types import Derived
 from f2gpu.ir.variables import Var
 
 _Loop = Do | ParallelLoop
-
-
-def reductions_of(directive: Directive, operands: Operands) -> tuple[Reduction, ...]:
-    """A section stands for its whole array: the other elements only meet the identity."""
-    found: dict[Var, Reduction] = {}
-    for operator, text in directive.reductions:
-        var = operands.variable(text)
-        if isinstance(var.type, Derived):
-            message = f"a reduction on '{text}', which is of or in a derived type"
-            raise Unsupported("unsupported-directive", directive.span, message, "use a variable")
-        check_reducible(operator, var, directive.span)
-        if found.setdefault(var, Reduction(operator, var)).op is not operator:
-            message = f"'{var.name}' is reduced with two operators"
-            raise SourceError("invalid-clause", directive.span, message)
-    return tuple(found.values())
 
 
 def routine_of(directed: Directed) -> Directive | None:
@@ -97,7 +80,7 @@ class LoopLowering:
         levels = self._levels()
         private = operands.variables(directive.private)
         initial = operands.variables(directive.firstprivate)
-        reductions = reductions_of(directive, operands)
+        reductions = reductions_of(self._directed, operands, body)
         outermost = _only_loop(body)
         if outermost is None:
             return with_copies(self._uncounted(body), private, initial, directive.span)
@@ -114,7 +97,7 @@ class LoopLowering:
             raise Unsupported("unsupported-directive", directive.span, text)
         local_init = (*loop.local_init, *(var for var in initial if var in defined))
         local = (*loop.local, *private)
-        reduced = {each.var: each for each in (*loop.reductions, *reductions)}
+        reduced = {each.var: each for each in loop.reductions} | reductions.whole
         local += private_indices(loop.body, {*local, *local_init, *reduced})
         loop = replace(
             loop,
@@ -123,7 +106,8 @@ class LoopLowering:
             reductions=tuple(reduced.values()),
             schedule=self._schedule(levels, loop),
         )
-        return (with_own_indices(loop) if isinstance(outermost, Do) else loop,)
+        loop = with_own_indices(loop) if isinstance(outermost, Do) else loop
+        return (reduce_parts(loop, reductions.parts, self._directed),)
 
     def _error(self, code: str, text: str, fix: str = "") -> SourceError:
         return SourceError(code, self._directive.span, text, fix)

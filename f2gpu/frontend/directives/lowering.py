@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from f2gpu.frontend.directives.atomics import lower_atomic
 from f2gpu.frontend.directives.layout import Directed, layout_of
-from f2gpu.frontend.directives.loops import LoopLowering, reductions_of
+from f2gpu.frontend.directives.loops import LoopLowering
 from f2gpu.frontend.directives.model import Role
 from f2gpu.frontend.directives.operands import Lowerer, Operands, device_resident_names
+from f2gpu.frontend.directives.reductions import reductions_of
 from f2gpu.frontend.directives.sharing import (
     check_default_none,
     created_in,
@@ -180,8 +181,11 @@ def _with_sharing(region: Region, directed: Directed, lowerer: Lowerer) -> Regio
         if directive.loop is None:
             region = replace(region, private=region.private + operands.variables(directive.private))
         if directive.loop is None and not each.holds_only_a_loop:
-            reductions = reductions_of(directive, operands)
-            region = replace(region, reductions=region.reductions + reductions)
+            reductions = reductions_of(each, operands, region.body)
+            if reductions.parts:
+                fix = "put the clause on the loop directive"
+                raise _refusal(each, "this construct's reduction on a part of a variable", fix)
+            region = replace(region, reductions=(*region.reductions, *reductions.whole.values()))
     own = {*region.private, *region.firstprivate}
     named = {item.var for item in region.data.items} if region.data else set()
     named |= {*own, *(reduction.var for reduction in region.reductions)}

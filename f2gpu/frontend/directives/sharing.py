@@ -26,22 +26,7 @@ from f2gpu.ir.statements import (
     Statement,
 )
 from f2gpu.ir.traverse import bodies_of, find, rename, statements_in, variables_in, walk
-from f2gpu.ir.types import Category, has_category
 from f2gpu.ir.variables import Form, Storage, Var
-
-_REDUCIBLE = {
-    "+": (Category.INTEGER, Category.REAL, Category.COMPLEX),
-    "*": (Category.INTEGER, Category.REAL, Category.COMPLEX),
-    "max": (Category.INTEGER, Category.REAL),
-    "min": (Category.INTEGER, Category.REAL),
-    **dict.fromkeys(("iand", "ior", "ieor"), (Category.INTEGER,)),
-}
-
-
-def check_reducible(operator: str, var: Var, span: Span) -> None:
-    if not has_category(var.type, *_REDUCIBLE.get(operator, (Category.LOGICAL,))):
-        text = f"'{operator}' cannot reduce '{var.name}', which is {var.type}"
-        raise SourceError("invalid-clause", span, text)
 
 
 def may_define(body: Body) -> set[Var]:
