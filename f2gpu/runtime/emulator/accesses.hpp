@@ -176,7 +176,8 @@ inline void check_shared(const Access& access) {
     if (!host_memory_allowed || access.address < page_bytes) fail_address(access);
     return;
   }
-  if (access.atomic) access.writes ? handovers.release(access.address) : handovers.acquire(access.address);
+  if (access.atomic)
+    access.writes ? handovers.release(access.address) : handovers.acquire(access.address);
   // The two halves of an atomic update are one request.
   if (now.counts && (access.writes || !access.atomic))
     request_log.add(access.code, access.address, access.bytes, !on_device);

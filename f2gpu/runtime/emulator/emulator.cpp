@@ -56,7 +56,8 @@ const char* read_settings(long long& seed) {
   if (warp != "32" && warp != "64") return "F2GPU_EMU_WARP must be 32 or 64";
   if (checks != "none" && checks != "races" && checks != "all")
     return "F2GPU_EMU_CHECK must be none, races or all";
-  if (!parse_count(setting("F2GPU_EMU_SEED", "0"), seed)) return "F2GPU_EMU_SEED must be a whole number";
+  if (!parse_count(setting("F2GPU_EMU_SEED", "0"), seed))
+    return "F2GPU_EMU_SEED must be a whole number";
   if (!read_capacity(capacity)) return "F2GPU_EMU_MEMORY must be a number of bytes";
   f2gpu_emu_warp_size = warp == "32" ? 32 : 64;
   now.checks = checks == "none" ? Checks::none : checks == "all" ? Checks::all : Checks::standard;
@@ -222,14 +223,14 @@ const char* f2gpu_emu_launch(f2gpu_emu_entry entry, const char* name, const unsi
   return launch.fault.empty() ? nullptr : keep_message(launch.fault);
 }
 
-#define F2GPU_HOOKS(bytes)                                                                         \
-  void __tsan_read##bytes(void* at) { check<bytes, false>(Address(at), F2GPU_CALLER); }            \
-  void __tsan_write##bytes(void* at) { check<bytes, true>(Address(at), F2GPU_CALLER); }            \
-  void __tsan_volatile_read##bytes(void* at) {                                                     \
-    check_aligned(Address(at), bytes, F2GPU_CALLER, false, true);                                  \
-  }                                                                                                \
-  void __tsan_volatile_write##bytes(void* at) {                                                    \
-    check_aligned(Address(at), bytes, F2GPU_CALLER, true, true);                                   \
+#define F2GPU_HOOKS(bytes)                                                              \
+  void __tsan_read##bytes(void* at) { check<bytes, false>(Address(at), F2GPU_CALLER); } \
+  void __tsan_write##bytes(void* at) { check<bytes, true>(Address(at), F2GPU_CALLER); } \
+  void __tsan_volatile_read##bytes(void* at) {                                          \
+    check_aligned(Address(at), bytes, F2GPU_CALLER, false, true);                       \
+  }                                                                                     \
+  void __tsan_volatile_write##bytes(void* at) {                                         \
+    check_aligned(Address(at), bytes, F2GPU_CALLER, true, true);                        \
   }
 F2GPU_HOOKS(1)
 F2GPU_HOOKS(2)

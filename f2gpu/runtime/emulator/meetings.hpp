@@ -88,16 +88,20 @@ class Meetings {
     now.has_fine_order = true;
     Epoch epoch = advance_epoch();
     refresh_identity();
-    each_lane(mask, [&](int lane) { lanes[lane].warp_epoch = epoch, lanes[lane].warp_lanes = mask; });
+    each_lane(mask,
+              [&](int lane) { lanes[lane].warp_epoch = epoch, lanes[lane].warp_lanes = mask; });
   }
 
   static int source_lane(const Thread& thread, int lane) {
     int first = lane & -thread.width, end = first + thread.width, operand = thread.operand;
     switch (thread.operation) {
       case WarpOperation::from_lane: return first + (operand & (thread.width - 1));
-      case WarpOperation::up: return unsigned(operand) <= unsigned(lane - first) ? lane - operand : lane;
-      case WarpOperation::down: return unsigned(operand) < unsigned(end - lane) ? lane + operand : lane;
-      case WarpOperation::butterfly: return unsigned(lane ^ operand) < unsigned(end) ? lane ^ operand : lane;
+      case WarpOperation::up:
+        return unsigned(operand) <= unsigned(lane - first) ? lane - operand : lane;
+      case WarpOperation::down:
+        return unsigned(operand) < unsigned(end - lane) ? lane + operand : lane;
+      case WarpOperation::butterfly:
+        return unsigned(lane ^ operand) < unsigned(end) ? lane ^ operand : lane;
       default: return lane;
     }
   }

@@ -105,7 +105,9 @@ class Allocator {
   static constexpr size_t worth_returning = 64 << 20;
 
   // An unallocated page follows each allocation, so that an overrun reaches no neighbour.
-  static size_t span_of(size_t bytes) { return (bytes + 2 * page_bytes - 1) / page_bytes * page_bytes; }
+  static size_t span_of(size_t bytes) {
+    return (bytes + 2 * page_bytes - 1) / page_bytes * page_bytes;
+  }
 
   bool reserve() {
     for (size_t bytes = size_t(32) << 30; bytes >= 1 << 20; bytes /= 4) {

@@ -40,12 +40,11 @@ class Handovers {
     thread.release_epoch = now.epoch;
     lowest_flag_ = releases_.empty() ? flag : std::min(flag, lowest_flag_);
     highest_flag_ = releases_.empty() ? flag : std::max(flag, highest_flag_);
-    releases_.push_back({flag, thread.number, now.block_epoch, now.barrier_epoch, thread.fence_epoch});
+    releases_.push_back(
+        {flag, thread.number, now.block_epoch, now.barrier_epoch, thread.fence_epoch});
   }
 
-  bool has_acquired() const {
-    return std::any_of(acquires_.begin(), acquires_.end(), is_visible);
-  }
+  bool has_acquired() const { return std::any_of(acquires_.begin(), acquires_.end(), is_visible); }
 
   bool orders(Stamp earlier) const {
     Epoch block = launch.block_epochs[turn_of(earlier)];

@@ -18,10 +18,11 @@ struct Conflict {
 };
 
 [[noreturn, gnu::cold]] inline void fail_race(const Conflict& race) {
-  std::string other = is_own(race.other) ? "another thread"
-                                         : describe(race.other) + at_line(code_of(race.other));
-  const char* fix = "if iterations depend on each other, make the loop an ordinary DO, or read "
-                    "from one array and write to another";
+  std::string other =
+      is_own(race.other) ? "another thread" : describe(race.other) + at_line(code_of(race.other));
+  const char* fix =
+      "if iterations depend on each other, make the loop an ordinary DO, or read "
+      "from one array and write to another";
   if (race.i_write && race.other_writes)
     fix = "make the variable private or a reduction, or update it atomically";
   fail({"race", code_of(race.mine),

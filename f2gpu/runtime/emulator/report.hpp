@@ -36,7 +36,8 @@ inline std::string element_at(const Variable& variable, Address address) {
   for (size_t done = 0; done < dimensions.size(); ++done) {
     size_t widest = std::find(steps.begin(), steps.end(), -1) - steps.begin();
     for (size_t i = widest; i < dimensions.size(); ++i)
-      if (steps[i] < 0 && llabs(dimensions[i].stride) > llabs(dimensions[widest].stride)) widest = i;
+      if (steps[i] < 0 && llabs(dimensions[i].stride) > llabs(dimensions[widest].stride))
+        widest = i;
     const Dimension& dimension = dimensions[widest];
     if (dimension.extent <= 0) return "";
     long long stride = llabs(dimension.stride);

@@ -86,7 +86,7 @@ struct Current {
   Code code_base;
   Thread* thread;
   Epoch epoch, block_epoch, barrier_epoch;
-  uint64_t identity;  // a stamp's epoch and thread
+  uint64_t identity;    // a stamp's epoch and thread
   bool has_fine_order;  // the launch has used a fence or __syncwarp
   bool has_pending_writes;
   f2gpu_emu_counts* counts;
@@ -117,8 +117,8 @@ inline uint3 block_at_turn(uint64_t turn) {
 }
 
 inline void refresh_identity() {
-  now.identity = uint64_t(now.epoch) << Stamp::epoch_shift |
-                 uint64_t(now.thread->number) << Stamp::thread_shift;
+  now.identity = uint64_t(now.epoch) << Stamp::epoch_shift | uint64_t(now.thread->number)
+                                                                 << Stamp::thread_shift;
 }
 
 inline Epoch advance_epoch() {

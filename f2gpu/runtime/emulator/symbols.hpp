@@ -72,8 +72,10 @@ inline std::string output_of(const char* const* command) {
   std::string text;
   char buffer[1024];
   for (ssize_t count; (count = read(ends[0], buffer, sizeof buffer)) != 0;) {
-    if (count > 0) text.append(buffer, count);
-    else if (errno != EINTR) break;
+    if (count > 0)
+      text.append(buffer, count);
+    else if (errno != EINTR)
+      break;
   }
   close(ends[0]);
   if (!failed) waitpid(child, nullptr, 0);

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -45,10 +46,10 @@ double number_setting(const char* name, double usual) {
 }
 
 const Options& options() {
-  static const Options once{{number_setting("F2GPU_CHECK_RTOL", -1),
-                             number_setting("F2GPU_CHECK_ATOL", 0),
-                             number_setting("F2GPU_CHECK_ROUNDING", 2)},
-                            number_setting("F2GPU_CHECK_RUNS", __builtin_inf())};
+  static const Options once{
+      {number_setting("F2GPU_CHECK_RTOL", -1), number_setting("F2GPU_CHECK_ATOL", 0),
+       number_setting("F2GPU_CHECK_ROUNDING", 2)},
+      number_setting("F2GPU_CHECK_RUNS", __builtin_inf())};
   return once;
 }
 
@@ -83,8 +84,10 @@ class Summary {
       runs += counts.runs;
       comparisons += counts.comparisons;
       if (counts.comparisons > 0 || options().runs < 1) continue;
-      std::fprintf(stderr, "%s:1: remark: this region's results cannot be compared with a run in "
-                           "order [not-compared]\n", place.c_str());
+      std::fprintf(stderr,
+                   "%s:1: remark: this region's results cannot be compared with a run in "
+                   "order [not-compared]\n",
+                   place.c_str());
     }
     std::fprintf(stderr, "f2gpu check: nothing found (regions: %zu, runs: %lld, compared: %lld)\n",
                  only().regions_.size(), runs, comparisons);
@@ -133,14 +136,13 @@ void copy_from_device(const Piece& piece, std::vector<char>& copy, Queue* queue)
 }
 
 // An entry's address is followed by its shape.
-void describe_entry(Piece& piece, const Argument& argument, char** address) {
-  const Table* table = argument.table;
+void describe_entry(Piece& piece, char** address) {
+  const auto& tables = passed_live_ins().tables;
+  const auto table = std::find_if(tables.begin(), tables.end(), [&](const Table& candidate) {
+    const Address start = address_of(candidate.words.data());
+    return start <= address_of(address) && address_of(address) < start + candidate.bytes();
+  });
   piece.dims.clear();
-  while (!table->children.empty()) {
-    const Table* child = nullptr;
-    for (const Table* candidate : table->children) child = candidate ? candidate : child;
-    table = child;
-  }
   piece.element_bytes = table->element_bytes;
   const long long* words = reinterpret_cast<long long*>(address);
   for (int dim = 0, rank = table->entry_rank; dim < rank; ++dim) {
@@ -278,11 +280,19 @@ void note_argument(int slot, const Argument& argument, char** address, const Sec
   const bool reachable = settings().shares_memory || device::target() == device::Target::emu;
   if (in_place && (!reachable || (written && hull.bytes() > unknown_size))) state.comparing = false;
   if (!state.comparing || (in_place && !written)) return;
-  Piece piece{slot, "", address_of(*address) - offset, argument.element_bytes,
-              {argument.dims, argument.dims + argument.rank}, ByteSet(hull).within(used), hull,
-              offset, written, {}, {}};
+  Piece piece{slot,
+              "",
+              address_of(*address) - offset,
+              argument.element_bytes,
+              {argument.dims, argument.dims + argument.rank},
+              ByteSet(hull).within(used),
+              hull,
+              offset,
+              written,
+              {},
+              {}};
   if (argument.table) {
-    describe_entry(piece, argument, address);
+    describe_entry(piece, address);
     piece.entry = entry_subscripts(argument, address);
   }
   state.pieces.push_back(std::move(piece));
@@ -292,8 +302,17 @@ void note_argument(int slot, const Argument& argument, char** address, const Sec
 void note_value(char* host, const void* value, long long bytes) {
   const Range range{address_of(host), address_of(host) + bytes};
   const char* first = static_cast<const char*>(value);
-  run().pieces.push_back(
-      {-1, "", range.begin, bytes, {}, ByteSet(range), range, 0, false, {first, first + bytes}, {}});
+  run().pieces.push_back({-1,
+                          "",
+                          range.begin,
+                          bytes,
+                          {},
+                          ByteSet(range),
+                          range,
+                          0,
+                          false,
+                          {first, first + bytes},
+                          {}});
 }
 
 void before_kernels(Queue* queue) {

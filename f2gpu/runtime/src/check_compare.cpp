@@ -61,7 +61,8 @@ std::string name_at(Address element, const Piece& piece, const Result& result, c
   }
   name = "'" + name + subscripts_at(element, piece.origin, piece.dims) + field.name + "'";
   if (field.count == 1) return name;
-  return (field.category == 'c' ? "character " : "value ") + std::to_string(position + 1) + " of " + name;
+  return (field.category == 'c' ? "character " : "value ") + std::to_string(position + 1) + " of " +
+         name;
 }
 
 bool search(Address address, Address origin, const std::vector<Dimension>& dims, int rank,
@@ -69,7 +70,8 @@ bool search(Address address, Address origin, const std::vector<Dimension>& dims,
   if (rank == 0) return address == origin;
   const Dimension& dim = dims[rank - 1];
   for (long long subscript = dim.first; subscript <= dim.last; ++subscript) {
-    if (!search(address, origin + (subscript - dim.lower) * dim.stride, dims, rank - 1, found)) continue;
+    if (!search(address, origin + (subscript - dim.lower) * dim.stride, dims, rank - 1, found))
+      continue;
     found += (rank > 1 ? ", " : "") + std::to_string(subscript);
     return true;
   }
@@ -80,7 +82,8 @@ bool search(Address address, Address origin, const std::vector<Dimension>& dims,
 
 std::string subscripts_at(Address address, Address origin, const std::vector<Dimension>& dims) {
   std::string found;
-  return search(address, origin, dims, dims.size(), found) && !dims.empty() ? "(" + found + ")" : "";
+  return search(address, origin, dims, dims.size(), found) && !dims.empty() ? "(" + found + ")"
+                                                                            : "";
 }
 
 std::optional<std::string> first_difference(const Piece& piece, const Result& result,
