@@ -4,6 +4,7 @@ PYTHON ?= python3
 VENV := .venv
 READY := $(VENV)/.ready
 RUN := PATH="$(CURDIR)/$(VENV)/bin:$$PATH:$(CURDIR)/.tools/fortran/bin"
+PARALLEL = $(shell $(RUN) python3 -c 'import xdist' 2>/dev/null && echo --numprocesses=auto)
 
 .PHONY: test lint setup demo bench test-gpu bench-gpu clean
 
@@ -34,7 +35,7 @@ bench: setup
 	$(RUN) python3 -m benchmarks $(ARGS)
 
 test-gpu:
-	$(RUN) python3 -m pytest --gpu $(ARGS)
+	$(RUN) python3 -m pytest --gpu $(PARALLEL) $(ARGS)
 
 bench-gpu:
 	$(RUN) python3 -m benchmarks gpu $(ARGS)

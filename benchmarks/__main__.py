@@ -16,7 +16,7 @@ from benchmarks.harness import Row
 from f2gpu.toolchain.process import ToolError
 from f2gpu.toolchain.targets import visible_gpus
 
-DEFAULT_SUITES = ("cpu", "transfers", "calls", "wrapper", "translation")
+DEFAULT_SUITES = ("cpu", "sectors", "transfers", "calls", "wrapper", "translation")
 
 
 def hardware() -> str:

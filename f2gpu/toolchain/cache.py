@@ -32,7 +32,8 @@ def digest(parts: Iterable[str | bytes]) -> str:
 @cache
 def installation_digest() -> str:
     """Changes whenever a file of the installed package does."""
-    files = (path for path in Path(__file__).parents[1].rglob("*.*") if path.suffix != ".pyc")
+    paths = Path(__file__).parents[1].rglob("*.*")
+    files = (path for path in paths if "__pycache__" not in path.parts)
     stamps = ((path, path.stat()) for path in sorted(files))
     return digest(f"{path} {stamp.st_size} {stamp.st_mtime_ns}" for path, stamp in stamps)
 

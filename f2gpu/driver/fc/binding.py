@@ -64,9 +64,7 @@ def _relocated(record: Record) -> tuple[Command, Argument]:
 
 
 def _options(record: Record) -> SourceOptions:
-    options = source_options(*_relocated(record))
-    already_done = record.text.startswith(b"# ") and (record.pending or record.target)
-    return replace(options, preprocess=False) if already_done else options
+    return source_options(*_relocated(record))
 
 
 def _add(project: Project, record: Record) -> SourceFile:

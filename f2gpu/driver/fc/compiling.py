@@ -68,7 +68,8 @@ def _translate_and_compile(command: Command, source: Argument, output: str) -> i
     carried = marked_text(file) if pending or project.provided_bodies(file) else b""
     if not makes_object(command, output) or not (target or carried):
         return 0
-    return attach_record(output, command, source, carried, target, pending, settings.strict)
+    again = Command([*command.own, *command.words(), "-fpreprocessed"])  # as `carried` is
+    return attach_record(output, again, source, carried, target, pending, settings.strict)
 
 
 def _translate(
