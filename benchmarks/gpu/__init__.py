@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from statistics import geometric_mean
 
-import numpy as np
-
 from benchmarks.gpu.cases import BY_HAND, CUPY, NUMBA, OURS, Case, Cases
 from benchmarks.gpu.machine import Machine
 from benchmarks.harness import Row, best_times
@@ -25,16 +23,6 @@ class _Timer:
         self._machine = machine
         self._repeats, self._rounds = (1, 1) if small else (_REPEATS, 7)
 
-    def _check(self, case: Case, name: str) -> None:
-        if case.output is not None:
-            case.output.fill(0)
-        result = case.contenders[name]()
-        if case.output is not None:
-            result = case.output
-        found = self._machine.fetch(result() if callable(result) else result)
-        message = f"{case.name} by {name} is wrong"
-        np.testing.assert_allclose(found, case.expected, rtol=1e-9, atol=1e-9, err_msg=message)
-
     def _repeated(self, action: Callable[[], object]) -> Callable[[], None]:
         def run() -> None:
             for _ in range(self._repeats):
@@ -45,7 +33,7 @@ class _Timer:
 
     def seconds(self, case: Case) -> dict[str, float]:
         for name in case.contenders:
-            self._check(case, name)
+            case.check(name, self._machine)
         best = best_times(*map(self._repeated, case.contenders.values()), rounds=self._rounds)
         return {
             name: time / self._repeats for name, time in zip(case.contenders, best, strict=True)

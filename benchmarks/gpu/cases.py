@@ -27,6 +27,17 @@ class Case:
     output: Any = None  # the array that they write; None if they return their result
     bytes_moved: int = 0  # the least possible
 
+    def check(self, contender: str, machine: Machine) -> None:
+        """Run one contender once, and compare its result with NumPy's."""
+        if self.output is not None:
+            self.output.fill(0)
+        result = self.contenders[contender]()
+        if self.output is not None:
+            result = self.output
+        found = machine.fetch(result() if callable(result) else result)
+        message = f"{self.name} by {contender} is wrong"
+        np.testing.assert_allclose(found, self.expected, rtol=1e-9, atol=1e-9, err_msg=message)
+
 
 class Cases:
     """`size` is the number of elements of a large array."""

@@ -90,6 +90,7 @@ class Use:
     reads_first: bool = True
     always_writes: bool = False  # some write is under no condition
     atomic: bool = False
+    leading: frozenset[Var] = frozenset()  # what decides its first subscript
 
 
 def axes_of(statement: Statement) -> tuple[Axis, ...]:
@@ -272,6 +273,8 @@ class Effects:
                 continue
             use = uses.get(var, Use(False, False))
             steering = tuple(filter(None, (actuals.get(v, Ref(v)) for v in use.steering)))
+            leading = variables_in(tuple(actuals.get(v, Ref(v)) for v in use.leading))
+            use = replace(use, leading=frozenset(leading if isinstance(actual, Ref) else ()))
             yield from self._touch(
                 actual,
                 statement,
@@ -345,6 +348,7 @@ class Effects:
                 before.reads_first,
                 before.always_writes or (access.write and not access.guards),
                 before.atomic or (access.write and access.atomic),
+                before.leading | (flow.leading(access) - own),
             )
         return uses
 
@@ -403,4 +407,10 @@ class Steering:
 
     def sources(self, access: Access) -> set[Var]:
         parts = [*subscripts_of(access.designator), *access.steering]
+        return {var for part in parts for var in self.of(part, access.loops)}
+
+    def leading(self, access: Access) -> set[Var]:
+        """Those that decide its first subscript, here or in a callee."""
+        inside = map(Ref, access.callee.leading) if access.callee else ()
+        parts = [*subscripts_of(access.designator)[:1], *inside]
         return {var for part in parts for var in self.of(part, access.loops)}

@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from f2gpu.ir.effects import Access, Effects, subscripts_of
-from f2gpu.ir.expressions import Triplet
+from f2gpu.ir.expressions import Ref, Triplet
 from f2gpu.ir.iteration import Iteration
 from f2gpu.ir.statements import Axis, Body, ParallelLoop
 from f2gpu.ir.variables import Var
@@ -45,6 +45,8 @@ def stride_places(access: Access, iteration: Iteration) -> dict[Var, float]:
     A constant stride counts as half a dimension, and each factor such as `n` in `i + n*j` as one.
     """
     places: dict[Var, float] = {}
+    if isinstance(access.designator, Ref):  # a whole array, which a callee subscripts
+        return dict.fromkeys(iteration.steering.leading(access), 0.5)
     for dimension, subscript in enumerate(subscripts_of(access.designator)):
         if isinstance(subscript, Triplet):
             continue

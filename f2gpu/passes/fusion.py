@@ -24,6 +24,7 @@ from f2gpu.passes.plan import Plan, Report
 # Past these a fused kernel would spill registers, or a cpu run out of prefetch streams.
 _MOST_NODES = 1500
 _MOST_ARRAYS = 16
+_MOST_LOOPS = 8
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,8 @@ def _groups(body: Body, plan: Plan) -> list[_Group | Statement]:
 
 def _add(group: _Group, loop: ParallelLoop, plan: Plan) -> _Group | None:
     first = group.fused
+    if len(group.members) == _MOST_LOOPS:
+        return None
     if len(first.axes) != len(loop.axes) or first.schedule != loop.schedule:
         return None
     pairs = zip(loop.axes, first.axes, strict=True)

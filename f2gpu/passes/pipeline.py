@@ -158,7 +158,7 @@ class _Pipeline:
                 for launch in find(offload.body, Launch):
                     verify_kernel(launch.kernel, plan.effects)
             offloads.append(offload)
-            functions = {**plan.functions, **functions}
+            functions.update(plan.functions)
         return Translation(tuple(offloads), self.refusals, functions)
 
     def _refuse(self, regions: tuple[Region, ...], reason: Diagnostic) -> None:

@@ -70,6 +70,25 @@ def test_the_index_that_walks_memory_comes_first(header, statement):
     assert result.after("axis-order").startswith("do concurrent (i = 1:n, j = 1:m)")
 
 
+@pytest.mark.parametrize("header", ["i = 1:9, j = 1:9", "j = 1:9, i = 1:9"])
+def test_a_callee_decides_which_index_walks_memory(header):
+    result = translated(f"""
+        subroutine s(u)
+          real :: u(9, 9)
+          do concurrent ({header})
+            call clear(u, j, i)
+          end do
+        contains
+          pure subroutine clear(x, column, row)
+            integer, intent(in) :: column, row
+            real, intent(inout) :: x(9, 9)
+            x(row, column) = 0
+          end subroutine
+        end subroutine
+    """)
+    assert result.after("axis-order").startswith("do concurrent (i = 1:9, j = 1:9)")
+
+
 def test_tiling_counts_trips_and_gives_the_first_size_to_the_inner_loop():
     result = in_subroutine("""
         !$acc parallel loop gang vector tile(32, 8)

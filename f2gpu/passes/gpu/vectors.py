@@ -121,7 +121,7 @@ def vectors_for(loop: ParallelLoop, effects: Effects) -> Vectors | None:
     iteration = Iteration(loop, effects)
     streams = []
     for var, accesses in iteration.by_variable.items():
-        if any(axis.index in iteration.moves_with(access) for access in accesses):
+        if any(not a.exact or axis.index in iteration.moves_with(a) for a in accesses):
             stream = stream_of(var, iteration)
             if stream is None or len(stream.elements) > 1 or stream.indices[0] is not axis.index:
                 return None
