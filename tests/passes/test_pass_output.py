@@ -231,3 +231,20 @@ def test_a_recurrence_in_scratch_is_copied_in_only_if_it_can_read_the_outer_valu
     )
     assert result.live_ins["w"].read == copied
     assert not result.live_ins["w"].written
+
+
+def test_a_routine_that_its_caller_binds_to_another_keeps_the_region_on_the_host():
+    result = translated("""
+        subroutine s(a)
+          real :: a(9)
+          !$acc routine(f) seq bind(g)
+          !$acc parallel loop
+          do i = 1, 9
+            a(i) = f(a(i))
+          end do
+        end subroutine
+        real function f(x)
+          f = x
+        end function
+    """)
+    assert [message.code for message in result.messages] == ["unsupported-directive"]

@@ -10,7 +10,7 @@ from f2gpu.frontend.directives.branches import check_no_branch_out
 from f2gpu.frontend.directives.model import Directive, Role
 from f2gpu.frontend.directives.openacc import parse_openacc
 from f2gpu.frontend.directives.openmp import parse_openmp
-from f2gpu.frontend.source.scopes import (
+from f2gpu.frontend.source.scopes import first_statement, (
     MODULES,
     Construct,
     Item,
@@ -71,6 +71,7 @@ class Layout:
     directed: dict[SourceStatement, Directed] = field(default_factory=dict)
     regions: dict[SourceStatement, Directed] = field(default_factory=dict)
     host: dict[SourceStatement, DataDirective] = field(default_factory=dict)  # to be replaced
+    rebound: set[str] = field(default_factory=set)  # procedures that ROUTINE BIND replaces
 
     def in_scope(self, scope: Scope) -> Iterator[Directed]:
         """The directives among the scope's own statements, outside any construct."""
@@ -112,6 +113,9 @@ class _Scanner:
             if line.is_directive
         }
         self._doubled: set[Item] = set()
+        for line, directive in self._parsed.items():
+            if directive.bind:
+                self.layout.rebound.update(directive.names or [first_statement(line).scope.unit.name])
         for unit in file.units if self._parsed else ():
             for scope in _scopes_within(unit):
                 self._scan(scope.body, Context())

@@ -64,9 +64,6 @@ class DirectiveLowering:
         """What the data constructs that are open, and the unit's DECLAREs, name."""
         return frozenset(item.var for data in self._open_data for item in data.items if item.var)
 
-    def finish(self) -> None:
-        """Nothing is left open: the layout has matched every END."""
-
     def _note(self, statement: SourceStatement) -> None:
         data = Operands(self._lowerer, statement).data(self._layout.host[statement])
         self.data_directives.append((statement, data))
@@ -109,7 +106,10 @@ def _governed(directed: Directed, lowerer: Lowerer) -> Body:
         raise _refusal(directed, directive.unsupported)
     if directive.role is Role.COMPUTE and not directed.is_region:
         raise _refusal(directed, "a compute construct within device code", "use a 'loop' directive")
-    if directive.bind and directive.names in ([], [directed.head.scope.unit.name]):
+    rebound, unit = layout_of(directed.head.scope.file).rebound, directed.head.scope.unit
+    if (directive.bind and unit.name in rebound) or (
+        rebound and any(rebound & set(line.names()) for line in statements_of(directed.items))
+    ):
         raise _refusal(directed, "'routine bind'", "call that procedure by its own name")
     match directed.items:
         case [Construct() as loop] if directive.loop is not None:

@@ -55,7 +55,6 @@ def _find_regions(project: Project, file: SourceFile) -> None:
     for unit in dict.fromkeys(line.scope.unit for line in marked):
         lowerer = Lowerer(project, unit, regions_only=True)
         lowerer.body(unit.body)
-        lowerer.directives.finish()
         directives += lowerer.directives.data_directives
         if lowerer.sites:
             _relate(project, unit, lowerer.sites)
