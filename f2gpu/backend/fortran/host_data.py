@@ -50,7 +50,7 @@ class DeviceNames:
             entity = entity.layout.parts.get(name) if entity and entity.layout else None
         if entity is None:
             message = f"the declaration of '{text}' has no source"
-            raise SourceError("missing-module", self._directive.span, message)
+            raise SourceError("no-source", self._directive.span, message)
         return entity
 
     def _add(self, text: str, item: DataItem, entity: Entity) -> None:

@@ -18,7 +18,7 @@ def type_like(entity: Entity, text: str, span: Span) -> str:
     if entity.category != "type":
         return f"{entity.category}(f2gpu_kind({text}))"
     if entity.layout is None:
-        raise SourceError("missing-module", span, f"the type of '{text}' has no source")
+        raise SourceError("no-source", span, f"the type of '{text}' has no source")
     return f"{'class' if entity.polymorphic else 'type'}({_type_name(entity)})"
 
 
