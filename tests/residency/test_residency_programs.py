@@ -387,8 +387,6 @@ SOURCES = {
 
 @pytest.fixture(scope="module")
 def program(fortran, target):
-    if target is Target.CPU:
-        pytest.skip("the cpu target shares the host's memory")
     return fortran.build(SOURCES, target)
 
 
@@ -406,9 +404,10 @@ def test_the_host_never_sees_stale_data(fortran, program):
         ("element", BYTES + 19 * 4, 2 * 20 * 4),
     ],
 )
-def test_only_what_the_host_can_touch_moves(program, which, to_device, to_host):
+def test_only_what_the_host_can_touch_moves(program, target, which, to_device, to_host):
     stats = program.run(which).stats
-    assert 0 < stats["bytes_to_device"] <= to_device
+    assert (stats["bytes_to_device"] == 0) == (target is Target.CPU)
+    assert stats["bytes_to_device"] <= to_device
     assert stats["bytes_to_host"] <= to_host
 
 
@@ -416,6 +415,7 @@ def test_the_benchmarks_examples_move_no_more_than_with_directives():
     assert [row.holds for row in transfers.main([])] == [True, True]
 
 
-def test_residency_can_be_turned_off(program):
+def test_residency_can_be_turned_off(program, target):
     stats = program.run("local", env={"F2GPU_RESIDENCY": "0"}).stats
-    assert stats["bytes_to_device"] == stats["bytes_to_host"] == 20 * BYTES
+    expected = 0 if target is Target.CPU else 20 * BYTES
+    assert stats["bytes_to_device"] == stats["bytes_to_host"] == expected

@@ -211,11 +211,9 @@ def random_sources(seed: int) -> dict[str, str]:
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_residency_changes_no_result(fortran, target, seed):
-    if target is Target.CPU:
-        pytest.skip("the cpu target shares the host's memory")
     sources = random_sources(seed)
     program = fortran.build(sources, target, flags=["-O1"])
     on, off = program.run(), program.run(env={"F2GPU_RESIDENCY": "0"})
     assert on.stdout == off.stdout
     assert on.stdout.split() == fortran.reference(sources).split()
-    assert on.stats["bytes_to_device"] < off.stats["bytes_to_device"]
+    assert target is Target.CPU or on.stats["bytes_to_device"] < off.stats["bytes_to_device"]
