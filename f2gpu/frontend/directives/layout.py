@@ -10,7 +10,7 @@ from f2gpu.frontend.directives.branches import check_no_branch_out
 from f2gpu.frontend.directives.model import Directive, Role
 from f2gpu.frontend.directives.openacc import parse_openacc
 from f2gpu.frontend.directives.openmp import parse_openmp
-from f2gpu.frontend.source.scopes import first_statement, (
+from f2gpu.frontend.source.scopes import (
     MODULES,
     Construct,
     Item,
@@ -113,9 +113,9 @@ class _Scanner:
             if line.is_directive
         }
         self._doubled: set[Item] = set()
-        for line, directive in self._parsed.items():
-            if directive.bind:
-                self.layout.rebound.update(directive.names or [first_statement(line).scope.unit.name])
+        for line in file.statements if self._parsed else ():
+            if (directive := self._parsed.get(line)) and directive.bind:
+                self.layout.rebound.update(directive.names or [line.scope.unit.name])
         for unit in file.units if self._parsed else ():
             for scope in _scopes_within(unit):
                 self._scan(scope.body, Context())
