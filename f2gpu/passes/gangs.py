@@ -68,7 +68,8 @@ def _implicitly_firstprivate(plan: Plan) -> Iterator[Var]:
     """
     region = plan.region
     loops = list(outermost_loops(plan.body))
-    results = {item.var for holder in (region, *loops) for item in holder.reductions}
+    results = {item.var for item in region.reductions}
+    results.update(item.var for loop in loops for item in loop.reductions)
     accesses = plan.effects.accesses(plan.body)
     for var in free_variables(plan.body):
         if not is_intrinsic_scalar(var) or var.equivalenced:

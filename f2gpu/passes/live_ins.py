@@ -43,7 +43,7 @@ from f2gpu.ir.variables import Form, Storage, Var
 from f2gpu.passes.edits import parallel_loops
 from f2gpu.passes.plan import Plan, Source
 from f2gpu.passes.specialize import has_host_layout, without_parents
-from f2gpu.passes.views import is_whole_array, map_subscripts
+from f2gpu.passes.views import is_whole_array, map_subscripts, with_base
 
 
 def hoist_components(plan: Plan, known: dict[Source, Var]) -> Plan:
@@ -115,10 +115,6 @@ def _designators(tree: Node | Body) -> list[Expr]:
     return [found for part in parts for found in _designators(part)]
 
 
-def _on(part: Expr, base: Expr) -> Expr:
-    return cast("Expr", replace(cast("Any", part), base=base))
-
-
 class _Hoister:
     def __init__(
         self, plan: Plan, known: dict[Source, Var], roots: set[Var], invariant: set[Var]
@@ -179,13 +175,13 @@ class _Hoister:
         while position < len(parts):
             part, previous = parts[position], parts[position - 1]
             if isinstance(part, Member) and previous.rank == 0 and previous not in self.kept_whole:
-                source = _on(part, source)
+                source = with_base(part, source)
             elif not has_host_layout(previous.type) or (
                 part is parts[-1] and isinstance(part, Index)
             ):
                 break
             elif isinstance(part, Index) and self.is_fixed(part) and not levels:
-                source = _on(part, source)
+                source = with_base(part, source)
             elif self._is_component_view(parts[position:]) and not levels:
                 return self._component_view(source, parts[position:])
             elif isinstance(part, Index) and part.rank == 0:
@@ -200,11 +196,11 @@ class _Hoister:
             raise Unsupported("deep-copy", self.span, text, "use its components one by one")
         result = self._table(source, levels) if levels else self._leaf(source)
         for part in parts[position:]:
-            result = _on(self._visit_subscripts(part), result)
+            result = with_base(self._visit_subscripts(part), result)
         return result
 
     def _visit_subscripts(self, part: Expr) -> Expr:
-        alone = _on(part, Ref(Var("", part.type)))
+        alone = with_base(part, Ref(Var("", part.type)))
         return map_subscripts(alone, lambda subscript: cast("Expr", self._visit(subscript)))
 
     def _leaf(self, source: Expr) -> Expr:
@@ -228,7 +224,7 @@ class _Hoister:
     def _component_view(self, array: Expr, rest: list[Expr]) -> Expr:
         source = array
         for part in rest:
-            source = _on(part, source) if isinstance(part, Member) else source
+            source = with_base(part, source) if isinstance(part, Member) else source
         dims = tuple(Dim(1, dim.extent) for dim in build.dims_of(array))
         view = self._live_in(Source(source, rebased=True), source.type, dims)
         if not isinstance(rest[0], Index):
@@ -259,7 +255,7 @@ class _Hoister:
         found = Source(source, tuple(level for level, _ in levels))
         result: Expr = self._live_in(found, type_, _dims(levels[0][0].array))
         for _, element in levels:
-            result = Deref(_on(self._visit_subscripts(element), result))
+            result = Deref(with_base(self._visit_subscripts(element), result))
         return result
 
     def _live_in(self, source: Source, type_: Type, dims: tuple[Dim, ...]) -> Ref:

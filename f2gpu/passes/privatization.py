@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from f2gpu.ir import build
+from f2gpu.ir.aliasing import path_of
 from f2gpu.ir.effects import Effects
 from f2gpu.ir.expressions import Expr, Op, Ref, root_of
 from f2gpu.ir.reductions import as_update
@@ -22,6 +23,7 @@ from f2gpu.ir.variables import Var
 from f2gpu.passes.edits import copy_variable, in_order, private_copy, temporary, when, without_cycle
 from f2gpu.passes.plan import Report
 from f2gpu.passes.roles import Private, Reduced, Role, Scattered, WriteBack
+from f2gpu.passes.views import with_base
 
 
 def apply_roles(
@@ -122,10 +124,10 @@ def _repeat_stores(body: Body, copy: Var, outer: Var, effects: Effects) -> Body:
 
 
 def _rooted_in(var: Var, designator: Expr) -> Expr:
-    if isinstance(designator, Ref):
-        return Ref(var)
-    assert hasattr(designator, "base")
-    return replace(designator, base=_rooted_in(var, designator.base))  # type: ignore[call-arg]
+    rebuilt: Expr = Ref(var)
+    for part in path_of(designator)[1:]:
+        rebuilt = with_base(part, rebuilt)
+    return rebuilt
 
 
 def _store(target: Expr, value: Expr, like: Statement) -> Statement:

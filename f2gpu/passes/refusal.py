@@ -68,8 +68,8 @@ def _fault(statement: Statement, operands: tuple[Node, ...]) -> Diagnostic | Non
                 return _refusal("deep-copy", span, text)
     types = [item.type for item in walk(operands) if isinstance(item, Expr)]
     for type_ in [*types, statement.var.type] if isinstance(statement, Declare) else types:
-        if reason := _type_fault(type_):
-            return _refusal("unsupported-type", span, reason)
+        if text := _type_fault(type_):
+            return _refusal("unsupported-type", span, text)
     return None
 
 

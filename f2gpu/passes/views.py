@@ -38,12 +38,17 @@ def is_view(expr: Expr) -> bool:
     )
 
 
+def with_base(part: Expr, base: Expr) -> Expr:
+    """The same subscripts, component or substring of something else."""
+    return cast("Expr", replace(cast("Any", part), base=base))
+
+
 def map_subscripts(designator: Expr, change: Callable[[Expr], Expr]) -> Expr:
     """Apply `change` to each scalar in the subscripts along a designator."""
     if isinstance(designator, Ref):
         return designator
     assert hasattr(designator, "base")
-    rebuilt = replace(cast("Any", designator), base=map_subscripts(designator.base, change))
+    rebuilt = with_base(designator, map_subscripts(designator.base, change))
     if isinstance(rebuilt, Substring):
         return replace(rebuilt, start=change(rebuilt.start), stop=change(rebuilt.stop))
     if isinstance(rebuilt, Index):
@@ -52,7 +57,7 @@ def map_subscripts(designator: Expr, change: Callable[[Expr], Expr]) -> Expr:
             for item in rebuilt.subscripts
         )
         return replace(rebuilt, subscripts=subscripts)
-    return cast("Expr", rebuilt)
+    return rebuilt
 
 
 def is_whole_array(expr: Expr) -> bool:
@@ -141,8 +146,7 @@ def _compose(selector: Expr, wanted: tuple[Expr | Triplet, ...], lowers: tuple[E
             assert isinstance(selector.base, Member)
             parent = _compose(selector.base.base, wanted, lowers)
             return replace(selector, base=replace(selector.base, base=parent))
-        base = _compose(selector.base, wanted, lowers)
-        return cast("Expr", replace(cast("Any", selector), base=base))
+        return with_base(selector, _compose(selector.base, wanted, lowers))
     remaining = iter(zip(wanted, lowers, strict=True))
     subscripts = tuple(
         _through(item, selector.base, dimension, *next(remaining))

@@ -135,7 +135,8 @@ def _parameter(parameter: Parameter, scope: Scope, restrict: bool) -> ParameterT
     type_ = scope.unit.type(var.type)
     if parameter.by_value:
         name = scope.bind(var)
-        return ParameterText(*[f"{type_} {name}"] * 3, passed=name)
+        declared = f"{type_} {name}"
+        return ParameterText(declared, declared, declared, passed=name)
     promise = " __restrict__" if restrict else ""
     if var.rank == 0:
         name = scope.bind_address(var)

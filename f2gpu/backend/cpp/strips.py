@@ -87,8 +87,8 @@ def in_strips(loop: ParallelLoop, functions: Functions) -> ParallelLoop:
     axis, span = loop.axes[0], loop.span
     first = Var(f"{axis.index.name}_first", INT64)
     last = build.minimum(build.add(Ref(first), WIDTH - 1), build.wide(axis.stop))
-    ends = (build.convert(end, axis.index.type) for end in (Ref(first), last))
-    lanes = Axis(axis.index, *ends, axis.step)
+    start, stop = (build.convert(end, axis.index.type) for end in (Ref(first), last))
+    lanes = Axis(axis.index, start, stop, axis.step)
 
     locals_ = [item.var for item in loop.body if isinstance(item, Declare)]
     statements = (item for item in loop.body if not isinstance(item, Declare))
