@@ -71,7 +71,8 @@ def vendor_header_flags(target: Target) -> list[str]:
     header = "cuda_runtime_api.h" if target is Target.CUDA else "hip/hip_runtime_api.h"
     folder = _vendor_folder(target, ("include",), header)
     defines = ["-DF2GPU_HIP", "-D__HIP_PLATFORM_AMD__"] if target is Target.HIP else []
-    return [*defines, *([f"-I{folder}"] if folder else [])]
+    # A compiler with a system root of its own, such as conda's, does not search /usr.
+    return [*defines, f"-I{folder}" if folder else "-idirafter/usr/include"]
 
 
 def link_flags(target: Target) -> list[str]:
@@ -83,7 +84,11 @@ def link_flags(target: Target) -> list[str]:
             name = "cudart" if target is Target.CUDA else "amdhip64"
             folder = _vendor_folder(target, ("lib64", "lib"), f"lib{name}.so*")
             if folder is None:
-                return [f"-l{name}", *system]
+                installed = [
+                    *map(str, Path("/usr").glob(f"lib/*-linux-gnu/lib{name}.so")),
+                    f"-l{name}",
+                ]
+                return [installed[0], "-Wl,--allow-shlib-undefined", *system]
             file = min(folder.glob(f"lib{name}.so*")).name  # wheels have only the numbered name
             option = f"-l{name}" if file.endswith(".so") else f"-l:{file}"
             return [f"-L{folder}", f"-Wl,-rpath,{folder}", option, *system]

@@ -74,6 +74,12 @@ def test_odd_file_names_debug_lines_and_dependencies(workspace):
     assert rule == "main.o: dé\\ jà/it's\\ $$main.f90 dé\\ jà/names.inc\n"
 
 
+def test_dependencies_alone(workspace):
+    workspace.write({"main.F90": SQUARES})
+    assert workspace.run("f2gpu-fc", "-MM", "main.F90").stdout == "main.o: main.F90\n"
+    assert workspace.names() == ["main.F90"]
+
+
 def test_default_kinds_reach_kernels(fortran, target):
     source = """
         program kinds

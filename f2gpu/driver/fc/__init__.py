@@ -8,12 +8,10 @@ import gc
 import os
 import sys
 
-from f2gpu.driver.fc.arguments import Argument, Command, UsageError
+from f2gpu.driver.fc.arguments import NO_CODE, Argument, Command, UsageError
 from f2gpu.driver.fc.process import OPENACC_MACRO, call, real_compiler
 from f2gpu.driver.fc.records import attach_record
 from f2gpu.driver.fc.scan import needs_translation
-
-_PREPROCESS_ONLY = ("-E", "-M", "-MM")
 
 
 def main(words: list[str] | None = None) -> int:
@@ -39,7 +37,11 @@ def collect_rarely() -> None:
 
 
 def _carry_out(command: Command) -> int:
-    if command.is_query or command.has(*_PREPROCESS_ONLY):
+    # -M parses the source and writes .mod files, so it needs a translation as -c does.
+    only_lists = command.has("-M", "-MM") and not any(
+        needs_translation(command, source) for source in command.sources
+    )
+    if command.is_query or command.has("-E") or only_lists:
         macro = [OPENACC_MACRO] if command.sources else []
         return call([*real_compiler(), *macro, *command.words()])
     _protect_inputs(command)
@@ -47,7 +49,7 @@ def _carry_out(command: Command) -> int:
         from f2gpu.driver.fc.link import compile_and_link
 
         return compile_and_link(command)
-    if command.output and len(command.inputs) > 1 and not command.has("-fsyntax-only"):
+    if command.output and len(command.inputs) > 1 and not command.has(*NO_CODE):
         raise UsageError("cannot specify -o with -c or -S and several files")
     statuses = [compile_input(command, item, _output_of(command, item)) for item in command.inputs]
     return max(statuses, default=0)
@@ -62,7 +64,8 @@ def _protect_inputs(command: Command) -> None:
 
 def _output_of(command: Command, source: Argument) -> str:
     stem = os.path.splitext(os.path.basename(source.path))[0]
-    return command.output or stem + (".s" if command.has("-S") else ".o")
+    named = "" if command.has("-M", "-MM") else command.output
+    return named or stem + (".s" if command.has("-S") else ".o")
 
 
 def compile_input(command: Command, source: Argument, output: str) -> int:
@@ -83,8 +86,9 @@ def compile_input(command: Command, source: Argument, output: str) -> int:
 def compile_unchanged(command: Command, source: Argument, output: str) -> int:
     added = [OPENACC_MACRO, "-ffree-line-length-none"] if source.is_fortran else []
     flags = command.words(without=("", "-o", "-c"))
-    return call([*real_compiler(), *added, *flags, "-c", *source.words(), "-o", output])
+    destination = [] if command.has(*NO_CODE) else ["-o", output]
+    return call([*real_compiler(), *added, *flags, "-c", *source.words(), *destination])
 
 
 def makes_object(command: Command, output: str) -> bool:
-    return not command.has("-S", "-fsyntax-only") and not output.startswith("/dev/null")
+    return not command.has("-S", *NO_CODE) and not output.startswith("/dev/null")

@@ -4,6 +4,7 @@ import os
 
 FIXED_SUFFIXES = (".f", ".for", ".ftn", ".fpp", ".f77")
 FREE_SUFFIXES = (".f90", ".f95", ".f03", ".f08")
+NO_CODE = ("-fsyntax-only", "-M", "-MM")
 
 _SEPARATE_VALUE = frozenset(
     "-o -x -I -J -D -U -L -l -u -T -e -z -A -B -MF -MT -MQ -include -imacros -isystem -iquote "  # noqa: SIM905
@@ -121,7 +122,7 @@ class Command:
 
     @property
     def links(self) -> bool:
-        return not self.has("-c", "-S", "-fsyntax-only")
+        return not self.has("-c", "-S", *NO_CODE)
 
     @property
     def module_output(self) -> str:

@@ -1,7 +1,6 @@
 """Translating one source file and compiling it to one object."""
 
 import os
-import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from pathlib import Path
 from f2gpu.driver.explain import explain_briefly
 from f2gpu.driver.failures import run_guarded
 from f2gpu.driver.fc import compile_unchanged, makes_object
-from f2gpu.driver.fc.arguments import Argument, Command, UsageError
+from f2gpu.driver.fc.arguments import NO_CODE, Argument, Command, UsageError
 from f2gpu.driver.fc.options import refuse_unsupported_flags, settings_of, source_options
 from f2gpu.driver.fc.process import call, real_compiler
 from f2gpu.driver.fc.records import attach_record
@@ -30,7 +29,7 @@ from f2gpu.toolchain.targets import select_target
 
 MISSING_BODY = "no-source"
 
-_DEPENDENCY_FLAGS = ("-MD", "-MMD", "-MP", "-MF", "-MT", "-MQ")
+_DEPENDENCY_FLAGS = ("-M", "-MM", "-MD", "-MMD", "-MP", "-MF", "-MT", "-MQ")
 _ALREADY_APPLIED = ("", "-o", "-c", "-cpp", "-D", "-U", "-fpreprocessed", *_DEPENDENCY_FLAGS)
 # Bodies that moved into kernels leave their names unused.
 _UNUSED = ("variable", "dummy-argument", "function", "label", "parameter")
@@ -62,7 +61,7 @@ def _translate_and_compile(command: Command, source: Argument, output: str) -> i
     for module in project.defined_modules(file):
         name, summary = project.summary(module)
         write_atomically(Path(command.module_output, name), summary.encode("latin-1"))
-    if translated.files[0].rewritten is not None and command.has("-MD", "-MMD"):
+    if translated.files[0].rewritten is not None and command.has("-M", "-MM", "-MD", "-MMD"):
         _write_dependencies(command, source, project, file, output)
     target = select_target(settings.target) if translated.translation.offloads else ""
     carried = marked_text(file) if pending or project.provided_bodies(file) else b""
@@ -118,16 +117,29 @@ def compile_translated(
     compiler = [*real_compiler(), *flags, "-c", str(copy)]
     if translated.translation.offloads and command.has("-S"):
         raise UsageError(f"-S cannot hold the kernels of {source.path}; use -c")
+    if command.has(*NO_CODE):
+        return call([*compiler, "-fsyntax-only"])
     if not translated.translation.offloads or not makes_object(command, output):
         return call([*compiler, "-o", output])
     with ThreadPoolExecutor(2) as pool:
         others = start_cxx(pool, command, translated, settings)
         # The linker cannot merge link-time bytecode with machine code.
-        if status := call([*compiler, "-fno-lto", "-o", str(scratch / "host.o")]):
+        compiler += ["-fno-lto", "-o", str(scratch / "host.o")]
+        # Files such as --coverage's notes belong beside the real output.
+        if status := call([*compiler, "-dumpbase", str(Path(output).absolute().with_suffix(""))]):
             return status
         merge_objects([scratch / "host.o", *(job.result() for job in others)], scratch / "all.o")
-    shutil.move(scratch / "all.o", output)
+    _publish(scratch / "all.o", Path(output))
     return 0
+
+
+def _publish(code: Path, output: Path) -> None:
+    if output.is_file():
+        output.unlink()  # build systems need a new time stamp, even for the same bytes
+    if output.exists():
+        output.write_bytes(code.read_bytes())  # a device or a pipe
+    else:
+        write_atomically(output, code.read_bytes())
 
 
 def flags_for_rewritten(command: Command, settings: Settings) -> list[str]:
@@ -179,5 +191,8 @@ def _write_dependencies(
     made = [*map(str, filter(Path.exists, modules)), *(command.values("-MT", "-MQ") or [output])]
     rules = [f"{spelled(made)}: {spelled(needs)}\n"]
     rules += [f"{spelled([path])}:\n" for path in needs[1:] if command.has("-MP")]
-    destination = [Path(output).with_suffix(".d"), *map(Path, command.values("-MF"))][-1]
-    write_atomically(destination, os.fsencode("".join(rules)))
+    default = command.output if command.has("-M", "-MM") else Path(output).with_suffix(".d")
+    if destination := [default, *command.values("-MF")][-1]:
+        Path(destination).write_bytes(os.fsencode("".join(rules)))
+    else:
+        sys.stdout.buffer.write(os.fsencode("".join(rules)))
