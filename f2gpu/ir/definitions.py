@@ -59,10 +59,18 @@ class Flow:
     exposed: list[Access]  # reads that may see a value from before the statements
     defined: frozenset[Piece]  # at their end
     writes: bool
+    fresh_writes: list[Access]  # those that may reach an element not written before
+    ever_whole: bool  # on some path
 
     @property
     def wholly_defined(self) -> bool:
         return () in self.defined
+
+    def only_rewrites(self, write: Access) -> bool:
+        """Whether a write stays within what other writes certainly cover, before or after it."""
+        return self.covers(write) or all(
+            a.statement is not write.statement for a in self.fresh_writes
+        )
 
     def covers(self, access: Access) -> bool:
         """Whether all that an access can touch is certainly written by the end."""
@@ -191,19 +199,23 @@ class _Tracer:
     forget_after: Label | None = None
     exposed: list[Access] = field(default_factory=list)
     writes: bool = False
+    fresh_writes: list[Access] = field(default_factory=list)
+    ever_whole: bool = False
     jumps: dict[tuple[type, Label | None], list[State]] = field(default_factory=dict)
     loops: list[Axis] = field(default_factory=list)
 
     def run(self, body: Body, state: State) -> Flow:
         end = self.through(body, state)
         end = _meet([end, *(left for states in self.jumps.values() for left in states)])
-        return Flow(self.exposed, frozenset({()}) if end is None else end, self.writes)
+        defined: frozenset[Piece] = frozenset({()}) if end is None else end
+        return Flow(self.exposed, defined, self.writes, self.fresh_writes, self.ever_whole)
 
     def through(self, body: Body, state: State) -> State:
         for statement in body:
             if state is None:
                 break
             state = self._statement(statement, self._own_accesses(statement, state))
+            self.ever_whole |= () in (state or ())
         return state
 
     def _own_accesses(self, statement: Statement, state: frozenset[Piece]) -> frozenset[Piece]:
@@ -214,6 +226,8 @@ class _Tracer:
                 continue
             if access.write:
                 self.writes = True
+                if not _covered(access, state, self.loops):
+                    self.fresh_writes.append(access)
                 piece, exact = _piece(access.designator)
                 if access.defines and exact and self.var not in _variables(piece):
                     state = self._with(state, piece)

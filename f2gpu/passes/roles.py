@@ -71,7 +71,12 @@ def role_of(var: Var, iteration: Iteration, live: bool, outermost: bool) -> Role
             return role
     if fixed and _can_be_private(var, iteration):
         flow = trace(var, iteration.loop.body, iteration.effects)
-        if _is_scratch(var, iteration, flow, [access for access in writes if access not in fixed]):
+        stray = [
+            access for access in writes if access not in fixed and not flow.only_rewrites(access)
+        ]
+        if _is_reused(var, iteration, flow, stray):
+            if stray and live:  # they may be results, which no one iteration could write back
+                return Shared(_everywhere(var, iteration, certain=True))
             return _scratch(var, iteration, flow, live)
     elif fixed and var.rank == 0:
         return Shared(_everywhere(var, iteration, certain=True))
@@ -121,17 +126,17 @@ def _can_be_private(var: Var, iteration: Iteration) -> bool:
     return not var.equivalenced or not any(may_alias(Ref(var), Ref(other)) for other in others)
 
 
-def _is_scratch(var: Var, iteration: Iteration, flow: Flow, moving: list[Access]) -> bool:
+def _is_reused(var: Var, iteration: Iteration, flow: Flow, stray: list[Access]) -> bool:
     """Whether iterations reuse the same elements, as against each having its own."""
     accesses = iteration.by_variable[var]
-    if all(_in_one_iteration(access, iteration) for access in accesses if access.write):
+    fixed = (access for access in accesses if access.write and not iteration.moves_with(access))
+    if all(_in_one_iteration(access, iteration) for access in fixed):
         return False
-    if var.rank == 0:
-        return all(flow.covers(access) for access in moving)
-    reads = [access for access in accesses if not access.write]
-    walks_it = any(_follows_an_index(read, iteration) for read in flow.exposed)
-    reused = bool(reads) or flow.wholly_defined
-    return reused and not walks_it and all(flow.covers(access) for access in moving)
+    if any(_follows_an_index(access, iteration) for access in (*flow.exposed, *stray)):
+        return False
+    if stray and (accesses[0] in stray or not accesses[0].write):
+        return False
+    return var.rank == 0 or flow.ever_whole or any(not access.write for access in accesses)
 
 
 def _follows_an_index(access: Access, iteration: Iteration) -> bool:

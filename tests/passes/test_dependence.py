@@ -126,3 +126,15 @@ def test_an_array_that_a_callee_fills_is_private_and_one_that_it_adds_to_is_not(
 def test_a_reduction_in_a_header_needs_no_serial_launch():
     result = in_subroutine("do concurrent (i = 1:maxval(idx)); a(i) = 0; end do")
     assert [kernel.serial for kernel in result.kernels] == [False, False]
+
+
+@pytest.mark.parametrize(
+    "fill", ["w = a(i)", "w(1) = a(i); w(2) = 0", "do k = 1, m; w(k) = a(i); end do"]
+)
+def test_scratch_that_is_filled_under_a_mask_is_private(fill):
+    result = in_subroutine(
+        f"do concurrent (i = 1:n, a(i) > 0); {fill}; w(idx(i)) = 7; b(i) = w(1); end do",
+        "real(8) :: w(4)",
+    )
+    assert any(note.startswith("'w' is private") for note in result.notes("private"))
+    assert [kernel.serial for kernel in result.kernels] == [False]
