@@ -156,6 +156,8 @@ class Project:
                 self._digests[name] = found.digest
                 self._reaching[name] = found.reaches_device
                 return
+            if (folder / f"{name}.mod").exists():  # the compiler looks no further
+                return
 
     def scope_of(self, key: str) -> Scope | None:
         """The unit with this key. For the key of an interface, the unit that holds its body."""
@@ -216,9 +218,10 @@ class Project:
             )
         return self._reaching.get(name, False)
 
-    def summary(self, name: str) -> tuple[str, str]:
-        """The file name and the text of a module's summary."""
+    def summary(self, name: str, folder: Path = Path()) -> tuple[str, str]:
+        """The file name and the text of the summary of a module that is compiled into `folder`."""
         module = self.module(name)
         assert module, name
-        text = summaries.summary_text(module, self.digest(name), self.reaches_device(name))
-        return f"{name}{summaries.SUFFIX}", text
+        path = folder / f"{name}{summaries.SUFFIX}"
+        text = summaries.summary_text(module, self.digest(name), self.reaches_device(name), path)
+        return path.name, text

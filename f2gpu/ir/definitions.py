@@ -19,6 +19,7 @@ from f2gpu.ir.expressions import (
 )
 from f2gpu.ir.polynomial import Polynomial, polynomial
 from f2gpu.ir.statements import (
+    Assign,
     Axis,
     Block,
     Body,
@@ -197,6 +198,7 @@ class _Tracer:
     effects: Effects
     assumptions: Assumptions
     forget_after: Label | None = None
+    is_trial: bool = False  # makes no trials of its own, which would double with each loop
     exposed: list[Access] = field(default_factory=list)
     writes: bool = False
     fresh_writes: list[Access] = field(default_factory=list)
@@ -214,9 +216,15 @@ class _Tracer:
         for statement in body:
             if state is None:
                 break
+            if state <= {()} and self._passes_by(statement):
+                continue
             state = self._statement(statement, self._own_accesses(statement, state))
             self.ever_whole |= () in (state or ())
         return state
+
+    def _passes_by(self, statement: Statement) -> bool:
+        """The common case, which must be cheap in a body with hundreds of temporaries."""
+        return type(statement) is Assign and self.var not in self.effects.touched(statement)
 
     def _own_accesses(self, statement: Statement, state: frozenset[Piece]) -> frozenset[Piece]:
         for access in self.effects.own_accesses(statement):
@@ -303,9 +311,8 @@ class _Tracer:
         state = self._without(state, changed) if state - {()} else state
         labels = (getattr(inner, "label", None) for inner in statements_in(loop.body))
         if self.forget_after is not None and self.forget_after in labels:
-            earlier = len(self.exposed)
-            state = _meet([state, self._trips(loop, state)]) or frozenset()
-            del self.exposed[earlier:]
+            again = _NOTHING if self.is_trial else self._trial()._trips(loop, state)
+            state = _meet([state, again]) or frozenset()
             self._own_accesses(loop, state)
         end = self._trips(loop, self._with_earlier_trips(loop, state, changed))
         exits = self.jumps.pop((Exit, loop.label), [])
@@ -323,14 +330,18 @@ class _Tracer:
                 state = self._with(state, swept)
         return _meet([state, *(left and self._without(left, indices) for left in exits)])
 
+    def _trial(self) -> _Tracer:
+        return _Tracer(self.var, self.effects, self.assumptions, self.forget_after, is_trial=True)
+
     def _with_earlier_trips(
         self, loop: Do | While | ParallelLoop, state: frozenset[Piece], changed: set[Var]
     ) -> frozenset[Piece]:
         """What a trip finds written, as a recurrence such as `w(k) = w(k-1)` relies on."""
         if not isinstance(loop, Do) or not self.var.rank or self.var not in changed or () in state:
             return state
-        trial = _Tracer(self.var, self.effects, self.assumptions)
-        each = self._without(trial._trips(loop, frozenset()) or frozenset(), changed)
+        if self.is_trial:
+            return state
+        each = self._without(self._trial()._trips(loop, frozenset()) or frozenset(), changed)
         axis = loop.axis
         if variables_in(axis).keys() & changed:
             return state

@@ -171,6 +171,7 @@ class Effects:
 
     procedures: Mapping[str, Procedure]
     _uses: dict[str, dict[Var, Use]] = field(default_factory=dict)
+    _touched: dict[int, set[Var]] = field(default_factory=dict)
     _own: dict[int, tuple[Statement, list[Access]]] = field(default_factory=dict)
 
     def accesses(
@@ -203,6 +204,12 @@ class Effects:
             for access in self.own_accesses(statement)
             if access.write
         }
+
+    def touched(self, statement: Statement) -> set[Var]:
+        """The variables of `own_accesses`."""
+        if id(statement) not in self._touched:
+            self._touched[id(statement)] = {access.var for access in self.own_accesses(statement)}
+        return self._touched[id(statement)]
 
     def own_accesses(self, statement: Statement) -> list[Access]:
         """Those of the statement itself, without the statements inside it."""

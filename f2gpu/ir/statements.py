@@ -315,6 +315,7 @@ class Region(Statement):
     procedure: str = ""  # the key of the procedure or main program that holds it
     follows: str = ""  # the region that ends just before, with no statement or label between
     unused_outside: frozenset[Var] = frozenset()  # locals that only regions can read
+    undefined: frozenset[Var] = frozenset()  # local scalars that nothing can have set before it
     private: tuple[Var, ...] = ()
     firstprivate: tuple[Var, ...] = ()  # those that a clause names
     reductions: tuple[Reduction, ...] = ()

@@ -15,7 +15,9 @@ from f2gpu.ir.definitions import read_after
 from f2gpu.ir.effects import declared_in
 from f2gpu.ir.expressions import Expr, Overlap, Ref
 from f2gpu.ir.iteration import Iteration, values_used
+from f2gpu.ir.reductions import identity
 from f2gpu.ir.statements import (
+    Assign,
     Body,
     Do,
     If,
@@ -40,7 +42,20 @@ def parallelize(plan: Plan) -> Plan:
     if plan.kind in (RegionKind.SERIAL, RegionKind.HOST):
         return replace(plan, body=in_order(plan.body))
     scope = _Scope(plan.body, declared_in(plan.body), outermost=True)
-    return replace(plan, body=_Parallelizer(plan).body(plan.body, scope))
+    body = _Parallelizer(plan).body(plan.body, scope)
+    return replace(plan, body=_start_undefined_sums(body, plan) + body)
+
+
+def _start_undefined_sums(body: Body, plan: Plan) -> Body:
+    """Programs that forget this work by luck of the stack, which other code would change."""
+    if not body or not isinstance(loop := body[0], ParallelLoop):
+        return ()
+    sums = [item.var for item in loop.reductions if item.op is ReduceOp.ADD]
+    undefined = [var for var in sums if var in plan.region.undefined]
+    for var in undefined:
+        text = f"'{var.name}' has no value before this loop adds to it, so it starts from zero"
+        plan.report.diagnostics.warn("undefined-sum", loop.span, text, "set it before the loop")
+    return tuple(Assign(Ref(v), identity(ReduceOp.ADD, v.type), span=loop.span) for v in undefined)
 
 
 @dataclass(frozen=True)
@@ -218,7 +233,9 @@ def _blocked(nest: Nest, possible: dict[Var, Var], certain: dict[Var, Var]) -> d
         indices = [axis.index for axis in member.axes]
         trusted = member.origin is not Origin.AUTO and not blocked
         faults = certain if trusted and not certain.keys() & indices else possible
-        blocked |= {index: faults[index] for index in indices if index in faults}
+        blocked |= {
+            index: certain.get(index, faults[index]) for index in indices if index in faults
+        }
     return blocked
 
 

@@ -31,6 +31,9 @@ def apply_roles(
 ) -> tuple[Body, ParallelLoop]:
     """The statements to run before the loop, and the loop."""
     before: Body = ()
+    private = (var for var, role in roles.items() if isinstance(role, Private))
+    copies = {var: private_copy(var, span=loop.span) for var in private}
+    loop = replace(loop, body=rename(loop.body, {var: new.var for var, new in copies.items()}))
     for var, role in roles.items():
         if isinstance(role, Reduced):
             loop = replace(loop, reductions=(*loop.reductions, Reduction(role.op, var)))
@@ -38,7 +41,7 @@ def apply_roles(
             loop = replace(loop, body=make_updates_atomic(loop.body, var))
             report.note("reduction", f"updates of '{var.name}' are atomic", loop.span)
         elif isinstance(role, Private):
-            setup, loop = _privatize(loop, var, role, effects)
+            setup, loop = _privatize(loop, var, copies[var], role, effects)
             before += setup
             report.note("private", _describe(var, role), loop.span)
     for reduction in loop.reductions:
@@ -80,12 +83,10 @@ def _is_last(loop: ParallelLoop) -> Expr:
 
 
 def _privatize(
-    loop: ParallelLoop, var: Var, role: Private, effects: Effects
+    loop: ParallelLoop, var: Var, declaration: Declare, role: Private, effects: Effects
 ) -> tuple[Body, ParallelLoop]:
-    span = loop.span
-    declaration = private_copy(var, span=span)
-    copy = declaration.var
-    body = rename(loop.body, {var: copy})
+    """The body already uses the copy. Declare it, fill it and write it back."""
+    span, body, copy = loop.span, loop.body, declaration.var
     before: Body = ()
     start: Body = (declaration,)
     if role.copy_in:

@@ -97,3 +97,18 @@ def test_body_in_a_submodule_is_missing_until_its_file_is_added(tmp_path):
     (call,) = find(program.regions, Call)
     callee = program.procedures[call.procedure]
     assert ([dummy.name for dummy in callee.dummies], refusals(callee.body)) == (["x"], [])
+
+
+def test_a_summary_is_ignored_once_another_compiler_replaces_its_module(tmp_path):
+    def finds_module():
+        options = SourceOptions(module_dirs=(tmp_path,))
+        return Project(options, Diagnostics()).module("base") is not None
+
+    (tmp_path / "base.mod").write_bytes(b"first")
+    project = Project(SourceOptions(), Diagnostics())
+    project.add(Path("base.f90"), BASE)
+    name, summary = project.summary("base", tmp_path)
+    (tmp_path / name).write_text(summary)
+    assert finds_module()
+    (tmp_path / "base.mod").write_bytes(b"second")
+    assert not finds_module()

@@ -138,3 +138,19 @@ def test_scratch_that_is_filled_under_a_mask_is_private(fill):
     )
     assert any(note.startswith("'w' is private") for note in result.notes("private"))
     assert [kernel.serial for kernel in result.kernels] == [False]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "warned"),
+    [
+        ("", "", True),
+        ("t = 5", "", False),
+        ("call f(t)", "", False),
+        ("do k = 1, 2", "end do", False),
+    ],
+)
+def test_a_sum_starts_from_zero_only_if_nothing_can_have_set_it(before, after, warned):
+    loop = "do concurrent (i = 1:n); t = t + a(i); end do"
+    result = in_subroutine(f"{before}\n{loop}\n{after}\ntotal = t")
+    assert [message.code for message in result.messages] == ["undefined-sum"] * warned
+    assert result.after("parallelize").startswith("t = 0.0_8") == warned

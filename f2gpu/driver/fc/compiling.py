@@ -59,7 +59,7 @@ def _translate_and_compile(command: Command, source: Argument, output: str) -> i
     if status:
         return status
     for module in project.defined_modules(file):
-        name, summary = project.summary(module)
+        name, summary = project.summary(module, Path(command.module_output))
         write_atomically(Path(command.module_output, name), summary.encode("latin-1"))
     if translated.files[0].rewritten is not None and command.has("-M", "-MM", "-MD", "-MMD"):
         _write_dependencies(command, source, project, file, output)

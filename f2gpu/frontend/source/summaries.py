@@ -5,6 +5,7 @@ only the parts that a region needs are ever parsed.
 """
 
 import json
+import zlib
 from dataclasses import astuple, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -26,7 +27,15 @@ class Summary(NamedTuple):
     reaches_device: bool
 
 
-def summary_text(module: Scope, digest: str, reaches_device: bool) -> str:
+def module_checksum(summary: Path) -> int | None:
+    """Of the compiler's own module file beside a summary, which another compiler may replace."""
+    for suffix in (".mod", ".smod"):
+        if (compiled := summary.with_suffix(suffix)).is_file():
+            return zlib.crc32(compiled.read_bytes())
+    return None
+
+
+def summary_text(module: Scope, digest: str, reaches_device: bool, path: Path) -> str:
     """The first line is for the compiler wrapper, which reads no further."""
     options = module.file.options
     files = list(dict.fromkeys(statement.span.file for statement in module.statements))
@@ -35,6 +44,7 @@ def summary_text(module: Scope, digest: str, reaches_device: bool) -> str:
         for one in module.statements
     ]
     summary = {
+        "checksum": module_checksum(path),
         "kinds": astuple(options.kinds),
         "backslash": options.backslash,
         "fixed_form": module.file.fixed_form,
@@ -46,13 +56,15 @@ def summary_text(module: Scope, digest: str, reaches_device: bool) -> str:
 
 
 def read_summary(path: Path, options: SourceOptions) -> Summary | None:
-    """None if the file is missing, damaged or of another version."""
+    """None if the file is missing, damaged, of another version or older than its module."""
     try:
         header, _, text = path.read_text().partition("\n")
         signature, digest, side = header.rsplit(" ", 2)
         if signature != _SIGNATURE:
             return None
         summary = json.loads(text)
+        if module_checksum(path) not in (None, summary["checksum"]):
+            return None
         kinds = DefaultKinds(*summary["kinds"])
         options = replace(options, kinds=kinds, backslash=summary["backslash"], implicit_none=False)
         file = SourceFile(Path(summary["files"][0]), options, summary["fixed_form"])

@@ -16,6 +16,8 @@ from f2gpu.frontend.source.scopes import (
     Scope,
     ScopeKind,
     SourceFile,
+    first_statement,
+    statements_of,
 )
 from f2gpu.frontend.source.statement import Kind
 from f2gpu.frontend.statements.liveness import names_read_by_host
@@ -65,6 +67,7 @@ def _relate(project: Project, unit: Scope, sites: list[RegionSite]) -> None:
     """Tell each region what comes before it, and which of its variables the host never reads."""
     read = names_read_by_host(project.names, unit, sites)
     neighbours = set(_neighbours(unit.body))
+    first_mentions, outermost = _first_mentions(unit), set(map(first_statement, unit.body))
     for before, site in pairwise([None, *sites]):
         assert site
         follows = (
@@ -76,7 +79,24 @@ def _relate(project: Project, unit: Scope, sites: list[RegionSite]) -> None:
             if var.name not in read and _is_plain_local(project, unit, var)
         )
         name = before.region.name if before and follows else ""
-        site.region = replace(site.region, follows=name, unused_outside=unused)
+        undefined = frozenset(
+            var
+            for var in site.variables
+            if site.first in outermost and first_mentions.get(var.name, -1) >= site.first.index
+            if var.rank == 0 and var.initial is None and _is_plain_local(project, unit, var)
+        )
+        site.region = replace(site.region, follows=name, unused_outside=unused, undefined=undefined)
+
+
+def _first_mentions(unit: Scope) -> dict[str, int]:
+    """Where each name first stands outside a declaration. Empty if GOTO could change the order."""
+    lines = statements_of(unit.body)
+    if any(line.label or line.kind is Kind.ENTRY for line in lines):
+        return {}
+    found = {name: line.index for line in reversed(lines) for name in line.names()}
+    others = [line for line in unit.specification if line.kind is not Kind.DECLARATION]
+    others += [line for inner in unit.contains for line in inner.statements]
+    return found | {name: -1 for line in others for name in line.names()}
 
 
 def _neighbours(items: Sequence[Item]) -> Iterator[tuple[Item, Item]]:
