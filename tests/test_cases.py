@@ -4,7 +4,15 @@ import re
 
 import pytest
 
+from f2gpu.backend.kernels import render_kernels
+from f2gpu.backend.launchers import render_launchers
+from f2gpu.frontend.options import SourceOptions
+from f2gpu.frontend.project import Project
+from f2gpu.ir.diagnostics import Diagnostics
+from f2gpu.passes.options import PassOptions
+from f2gpu.passes.pipeline import translate
 from f2gpu.toolchain.compilers import fortran_compiler, kernel_compiler
+from f2gpu.toolchain.objects import compile_host, compile_kernels
 from f2gpu.toolchain.targets import Target
 from tests.support.cases import all_cases
 from tests.support.output import assert_same_output
@@ -13,6 +21,8 @@ from tests.support.tools import execute, require
 
 INVALID = [case for case in all_cases() if case.expectation == "error"]
 VALID = [case for case in all_cases() if case.expectation != "error"]
+GROUPS = sorted({case.path.parent.name for case in VALID})
+LINKED_GROUPS = ("acc_data", "concurrent", "omp_target", "procedures", "residency")
 
 
 def build(case, target, folder):
@@ -57,11 +67,20 @@ def test_runs(case, target, tmp_path):
 
 
 @pytest.mark.parametrize("vendor", [Target.CUDA, Target.HIP], ids=str)
-@pytest.mark.parametrize("case", VALID, ids=str)
-def test_builds_for(case, vendor, tmp_path):
+@pytest.mark.parametrize("group", GROUPS)
+def test_builds_for(group, vendor, tmp_path):
+    """A group's kernels go in one file, as the vendors' compilers take seconds just to start."""
     require(lambda: kernel_compiler(vendor))
-    done = build(case, vendor, tmp_path)
-    assert done.returncode == 0, done.stderr
+    cases = [case for case in VALID if case.path.parent.name == group]
+    project = Project(SourceOptions(), Diagnostics())
+    files = [project.add(source) for case in cases for source in case.sources]
+    translation = translate(project.program(files), PassOptions(), project.diagnostics)
+    assert len(translation.offloads) >= len(cases)
+    compile_kernels(render_kernels(translation, vendor), vendor)
+    compile_host(render_launchers(translation, vendor))
+    if group in LINKED_GROUPS:
+        done = build(cases[0], vendor, tmp_path)
+        assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize("case", INVALID, ids=str)

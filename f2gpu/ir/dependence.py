@@ -59,6 +59,8 @@ class _Reference:
     steps: tuple[Step, ...]
     loops: tuple[Axis, ...]
     sure: bool  # most iterations make it, to exactly these elements
+    exact: bool
+    pinned: frozenset[Var]  # indices that a guard such as `i == n` holds to one value
 
 
 def _references(iteration: Iteration, accesses: Iterable[Access]) -> list[_Reference]:
@@ -69,6 +71,8 @@ def _references(iteration: Iteration, accesses: Iterable[Access]) -> list[_Refer
             _steps(iteration, access),
             access.loops,
             access.exact and all(_mostly_true(iteration, guard) for guard in access.guards),
+            access.exact,
+            iteration.pinned(access),
         )
         for access in accesses
     )
@@ -131,8 +135,21 @@ class _Pair:
             if self.distances.get(index) == 0 or (count is not None and count < 2):
                 continue
             found.possible.setdefault(index, self.one.var)
-            if sure:
+            if sure or self._stays_in_one_place(index):
                 found.certain.setdefault(index, self.one.var)
+
+    def _stays_in_one_place(self, index: Var) -> bool:
+        """For `h(j) = h(j) + x` along `i`, whatever `j` is, and even under a guard."""
+        one, other, iteration = self.one, self.other, self.iteration
+        if one.steps != other.steps or None in one.steps or not (one.exact and other.exact):
+            return False
+        inner = (*one.loops, *other.loops)
+        used = {v for step in one.steps if isinstance(step, Polynomial) for v in step.variables}
+        used |= {var for axis in inner if axis.index in used for var in values_used(axis)}
+        if index in used or used & iteration.changing - {axis.index for axis in inner}:
+            return False
+        updates = one.write != other.write and index not in one.pinned & other.pinned
+        return updates or (one.sure and other.sure)
 
     def _disjoint(self, first: Step, second: Step) -> bool:
         if isinstance(first, str) or isinstance(second, str):

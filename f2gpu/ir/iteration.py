@@ -7,7 +7,17 @@ from collections import Counter
 from functools import cached_property
 
 from f2gpu.ir.effects import SOMETIMES, Access, Effects, Steering, declared_in
-from f2gpu.ir.expressions import INQUIRIES, Builtin, Expr, Intrinsic, Ref
+from f2gpu.ir.expressions import (
+    INQUIRIES,
+    Binary,
+    Builtin,
+    Expr,
+    Intrinsic,
+    Op,
+    Ref,
+    Unary,
+    UnaryOp,
+)
 from f2gpu.ir.node import Node
 from f2gpu.ir.polynomial import Polynomial, polynomial
 from f2gpu.ir.statements import Assign, ParallelLoop
@@ -93,6 +103,21 @@ class Iteration:
     def always_happens(self, access: Access) -> bool:
         """Whether every iteration makes the access if any does, given trips of inner loops."""
         return all(self.is_invariant(self.expand(guard)) for guard in access.guards)
+
+    def pinned(self, access: Access) -> frozenset[Var]:
+        """The indices that guards such as `i == n` hold to one value."""
+        found = set()
+        pending = [self.expand(guard) for guard in access.guards]
+        for guard in pending:
+            if isinstance(guard, Unary) and guard.op is UnaryOp.PARENTHESES:
+                pending.append(guard.operand)
+            elif isinstance(guard, Binary) and guard.op is Op.AND:
+                pending += [guard.left, guard.right]
+            elif isinstance(guard, Binary) and guard.op is Op.EQ:
+                for index, value in ((guard.left, guard.right), (guard.right, guard.left)):
+                    if isinstance(index, Ref) and self.is_invariant(value):
+                        found.add(index.var)
+        return frozenset(found & self.indices)
 
     def moves_with(self, access: Access) -> set[Var]:
         """The loop's indices that decide where an access lands."""

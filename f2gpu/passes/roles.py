@@ -13,7 +13,7 @@ from f2gpu.ir.aliasing import may_alias
 from f2gpu.ir.definitions import Flow, trace
 from f2gpu.ir.dependence import Conflicts, conflicts
 from f2gpu.ir.effects import Access, subscripts_of
-from f2gpu.ir.expressions import Binary, Expr, Op, Ref, Triplet, Unary, UnaryOp
+from f2gpu.ir.expressions import Expr, Ref, Triplet
 from f2gpu.ir.iteration import Iteration
 from f2gpu.ir.reductions import common_operator
 from f2gpu.ir.statements import Assign, Axis, If, Origin, ReduceOp
@@ -102,7 +102,7 @@ def _accumulator(
     by_data = bool(found.possible) and any(_chosen_by_data(a, iteration) for a in accesses)
     size = constant_size(var.dims) or math.inf
     # Running some indices in order is faster, unless that leaves a thread for each of few elements.
-    too_few_threads = found.certain.keys() == iteration.indices or size <= _FEW_ELEMENTS
+    too_few_threads = found.possible.keys() == iteration.indices or size <= _FEW_ELEMENTS
     if not by_data and not (found.certain and too_few_threads):
         return None
     return Reduced(op) if size <= _LARGEST_IMPLIED_REDUCTION and outermost else Scattered()
@@ -130,7 +130,7 @@ def _is_reused(var: Var, iteration: Iteration, flow: Flow, stray: list[Access]) 
     """Whether iterations reuse the same elements, as against each having its own."""
     accesses = iteration.by_variable[var]
     fixed = (access for access in accesses if access.write and not iteration.moves_with(access))
-    if all(_in_one_iteration(access, iteration) for access in fixed):
+    if all(iteration.pinned(access) == iteration.indices for access in fixed):
         return False
     if any(_follows_an_index(access, iteration) for access in (*flow.exposed, *stray)):
         return False
@@ -143,22 +143,6 @@ def _follows_an_index(access: Access, iteration: Iteration) -> bool:
     subscripts = (s for s in subscripts_of(access.designator) if not isinstance(s, Triplet))
     atoms = {atom for subscript in subscripts for atom in iteration.form(subscript).atoms}
     return any(Ref(index) in atoms for index in iteration.indices)
-
-
-def _in_one_iteration(access: Access, iteration: Iteration) -> bool:
-    """Whether guards such as `i == n` pin every index."""
-    pinned = set()
-    pending = [iteration.expand(guard) for guard in access.guards]
-    for guard in pending:
-        if isinstance(guard, Unary) and guard.op is UnaryOp.PARENTHESES:
-            pending.append(guard.operand)
-        elif isinstance(guard, Binary) and guard.op is Op.AND:
-            pending += [guard.left, guard.right]
-        elif isinstance(guard, Binary) and guard.op is Op.EQ:
-            for index, value in ((guard.left, guard.right), (guard.right, guard.left)):
-                if isinstance(index, Ref) and iteration.is_invariant(value):
-                    pinned.add(index.var)
-    return iteration.indices <= pinned
 
 
 def _scratch(var: Var, iteration: Iteration, flow: Flow, live: bool) -> Role:

@@ -154,3 +154,16 @@ def test_a_sum_starts_from_zero_only_if_nothing_can_have_set_it(before, after, w
     result = in_subroutine(f"{before}\n{loop}\n{after}\ntotal = t")
     assert [message.code for message in result.messages] == ["undefined-sum"] * warned
     assert result.after("parallelize").startswith("t = 0.0_8") == warned
+
+
+@pytest.mark.parametrize(
+    ("guard", "ordered"), [("u(i, j) > 0", True), ("mod(i, 2) == 0", True), ("i == n", False)]
+)
+def test_a_guard_does_not_hide_a_sum_along_one_index(guard, ordered):
+    result = in_subroutine(f"do concurrent (j = 1:m, i = 1:n, {guard}); a(j) = a(j) + 1; end do")
+    assert ["'i'" in message.text for message in result.messages] == [True] * ordered
+
+
+def test_a_sum_along_one_index_is_seen_in_a_flattened_array():
+    loop = "do concurrent (k = 1:9, j = 1:m, i = 1:n); a(j + n*k) = a(j + n*k) + b(i); end do"
+    assert in_subroutine(loop).notes("reduction") == ["updates of 'a' are atomic"]
