@@ -5,7 +5,8 @@ import pytest
 from tests.generator.comparing import faults, reference
 from tests.generator.programs import program
 
-SEEDS = range(20)
+# The later seeds hold scratch arrays and partial sums under masks.
+SEEDS = [*range(17), 1053, 1474, 3738]
 
 
 @pytest.fixture(scope="module")
