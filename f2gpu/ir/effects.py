@@ -103,9 +103,9 @@ def declared_in(tree: Tree) -> set[Var]:
     """The variables that exist only inside a tree."""
     found: set[Var] = set()
     for item in walk(tree):
-        if isinstance(item, Declare | Associate):
+        if isinstance(item, (Declare, Associate)):  # a union would be built anew for each node
             found.add(item.var)
-        elif isinstance(item, ParallelLoop | Forall):
+        elif isinstance(item, (ParallelLoop, Forall)):
             found.update(axis.index for axis in item.axes)
         elif isinstance(item, ImpliedDo):
             found.add(item.index)
@@ -133,7 +133,7 @@ def free_variables(body: Body) -> list[Var]:
 
 
 def callees_of(tree: Tree) -> list[str]:
-    calls = (item for item in walk(tree) if isinstance(item, Call | CallStatement))
+    calls = (item for item in walk(tree) if isinstance(item, (Call, CallStatement)))
     return list(dict.fromkeys(call.procedure for call in calls))
 
 

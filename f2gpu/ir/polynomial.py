@@ -32,7 +32,7 @@ class Polynomial:
 
     @staticmethod
     def number(value: int) -> Polynomial:
-        return Polynomial.collect([(_ONE, value)])
+        return Polynomial(frozenset([(_ONE, value)] if value else ()))
 
     @staticmethod
     def atom(expr: Expr) -> Polynomial:
@@ -42,7 +42,8 @@ class Polynomial:
         return Polynomial.collect([*self.terms, *_lift(other).terms])
 
     def __sub__(self, other: Polynomial | int) -> Polynomial:
-        return self + _lift(other) * -1
+        negated = ((product, -factor) for product, factor in _lift(other).terms)
+        return Polynomial.collect([*self.terms, *negated])
 
     def __mul__(self, other: Polynomial | int) -> Polynomial:
         return Polynomial.collect(

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, replace
-from functools import cache
 from typing import Any, TypeVar, cast
 
-from f2gpu.ir.expressions import Expr, Ref
+from f2gpu.ir.expressions import Const, Expr, Ref
 from f2gpu.ir.node import Node
 from f2gpu.ir.statements import Body, Label, Statement
 from f2gpu.ir.variables import Var
@@ -17,19 +16,29 @@ _N = TypeVar("_N")
 BODY_FIELDS = ("body", "then", "otherwise")
 
 
-@cache
-def _field_names(cls: Any) -> tuple[str, ...]:
-    return tuple(item.name for item in fields(cls) if item.name not in ("span", "type", "rank"))
+_NEVER_NODES = ("str", "int", "bool", "Span", "Type", "Op", "UnaryOp", "Component")
+
+
+class _FieldNames(dict[type, tuple[str, ...]]):
+    """For each class of node, the fields that can hold a node, a variable or a label."""
+
+    def __missing__(self, cls: Any) -> tuple[str, ...]:
+        kept = (item for item in fields(cls) if item.type not in _NEVER_NODES)
+        self[cls] = () if cls is Const else tuple(item.name for item in kept if item.name != "span")
+        return self[cls]
+
+
+_FIELDS = _FieldNames()
 
 
 def children(parent: Node) -> list[Node]:
     found: list[Node] = []
-    for name in _field_names(cast("Any", type(parent))):
+    for name in _FIELDS[type(parent)]:
         value = getattr(parent, name)
         if isinstance(value, Node):
             found.append(value)
         elif isinstance(value, tuple):
-            found.extend(item for item in value if isinstance(item, Node))
+            found += [item for item in value if isinstance(item, Node)]
     return found
 
 
@@ -40,7 +49,8 @@ def walk(tree: Tree) -> Iterator[Node]:
     while stack:
         current = stack.pop()
         yield current
-        stack.extend(reversed(children(current)))
+        if type(current) is not Ref and type(current) is not Const:  # most nodes are leaves
+            stack += reversed(children(current))
 
 
 def find(tree: Tree, kind: type[_N]) -> Iterator[_N]:
@@ -53,7 +63,7 @@ def contains(tree: Tree, *kinds: type[Node]) -> bool:
 
 def variables_in(tree: Tree) -> dict[Var, None]:
     """The variables that a tree refers to, as an ordered set."""
-    return dict.fromkeys(ref.var for ref in find(tree, Ref))
+    return {item.var: None for item in walk(tree) if type(item) is Ref}
 
 
 def _map_value(value: Any, change: Callable[[Any], Any], kinds: type | tuple[type, ...]) -> Any:
@@ -72,7 +82,7 @@ def map_children(
     if not isinstance(tree, Node):
         return cast("_T", _map_value(tree, change, kinds))
     changes = {}
-    for name in _field_names(cast("Any", type(tree))):
+    for name in _FIELDS[type(tree)]:
         old = getattr(tree, name)
         new = _map_value(old, change, kinds)
         if new is not old:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from f2gpu.ir import build
 from f2gpu.ir.effects import Effects
-from f2gpu.ir.expressions import Builtin, Conditional, Expr, Index, Op, Ref
+from f2gpu.ir.expressions import Builtin, Expr, Index, Op, Ref
 from f2gpu.ir.iteration import Iteration
 from f2gpu.ir.statements import (
     Assign,
@@ -17,6 +17,7 @@ from f2gpu.ir.statements import (
     Declare,
     DeviceCall,
     Do,
+    If,
     Label,
     ParallelLoop,
     While,
@@ -41,16 +42,12 @@ class Vectors:
     def along_first_axis(self) -> Body:
         loop, span = self.loop, self.loop.span
         axis = loop.axes[0]
-        fits = (
-            Builtin("is_wide", (Ref(s.var), self._at(s, axis.start), self._width), LOGICAL)
-            for s in self.streams
-        )
-        whole = build.divide(build.trip_count(axis), self.width)
-        setup, count = temporary(
-            "vectors",
-            Conditional(build.all_of(build.compare(Op.GT, whole, 0), *fits), whole, build.wide(0)),
-            span,
-        )
+        setup, count = temporary("vectors", build.divide(build.trip_count(axis), self.width), span)
+        for stream in self.streams:
+            operands = (Ref(stream.var), self._at(stream, axis.start), self._width)
+            narrow = build.negation(Builtin("is_wide", operands, LOGICAL))
+            unfit = build.all_of(build.compare(Op.GT, count, 0), narrow)
+            setup += (If(unfit, (Assign(count, build.wide(0), span=span),), span=stream.span),)
         vector = Var("vector", INT64)
         vectors = Axis(vector, build.integer(0), build.subtract(count, 1), build.integer(1))
         wide = deal((vectors,), GRID[0], Label(), self._one_vector(Ref(vector)), span)
