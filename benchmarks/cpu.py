@@ -28,7 +28,9 @@ GOALS = {
     "chain": 1.8,
 }
 ELEMENTS = 25_000_000  # 200 MB an array; a side that is a power of two would flatter the transpose
+_REPEATS = {"conjugate_gradient": 3, "shallow_water": 3, "transpose": 6, "chain": 10}  # else 20
 _OPENMP = "gfortran with OpenMP"
+_PINNED = {"OMP_PROC_BIND": "true"}  # or a short run may spend its whole time on one core
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,9 @@ def _measure(name: str, programs: dict[str, Path], elements: int, rounds: int) -
     checksums = {}
     for _ in range(rounds):
         for title, program in programs.items():
-            command = [str(program), name, str(elements), "4"]
-            seconds, checksums[title] = map(float, subprocess.check_output(command).split())
+            command = [str(program), name, str(elements), str(_REPEATS.get(name, 20))]
+            output = subprocess.check_output(command, env=_PINNED | dict(os.environ))
+            seconds, checksums[title] = map(float, output.split())
             best[title] = min(best[title], seconds)
     if not all(
         math.isclose(value, checksums["f2gpu"], rel_tol=1e-9) for value in checksums.values()
@@ -94,7 +97,7 @@ def main(argv: list[str]) -> list[Row]:
     parser.add_argument("--small", action="store_true")
     parser.add_argument("--workload", action="append", choices=GOALS)
     options = parser.parse_known_args(argv)[0]
-    elements, rounds = (100_000, 1) if options.small else (ELEMENTS, 2)
+    elements, rounds = (100_000, 1) if options.small else (ELEMENTS, 3)
     with tempfile.TemporaryDirectory() as folder:
         programs = {b.title: b.make(Path(folder, str(n))) for n, b in enumerate(_builds())}
         names = options.workload or GOALS

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from f2gpu.backend.cpp import loop_plan
+from f2gpu.backend.cpp.expressions import constant_bounds
 from f2gpu.backend.cpp.facts import changed_variables
 from f2gpu.backend.cpp.scope import Construct
 from f2gpu.backend.cpp.strips import in_strips
@@ -122,7 +123,11 @@ class _Partial:
         if var.rank:
             counts.append(f"{whole}.size()")
             self.bytes += f" * {whole}.size()"
-            self.start = Line(f"auto {own} = {self.name}.start({task}, {whole});")
+            model = whole
+            if all(None not in (dim.lower, dim.extent) for dim in var.dims):  # the bounds fold away
+                bounds = constant_bounds(var.dims)
+                model = call(f"f2gpu::array<{type_}>", f"{whole}.name", "nullptr", *bounds)
+            self.start = Line(f"auto {own} = {self.name}.start({task}, {model});")
             self.finish = []
             self.combine = Line(f"{self.name}.combine_array({whole});")
         else:
