@@ -198,8 +198,11 @@ class Partials {
   void combine_array(Result result) const {
     for (int64 task = 0; task < tasks_; ++task) {
       for (int64 order = 0; order < elements_; ++order) {
+        // An element that the loop left alone may be in use by another of the host's threads.
+        const T value = values_[task * spacing_ + order];
+        if (value == Operation::template identity<T>()) continue;
         T& element = result.flat(order);
-        element = Operation::apply(element, values_[task * spacing_ + order]);
+        element = Operation::apply(element, value);
       }
     }
   }
