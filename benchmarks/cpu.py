@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from benchmarks.cpu_baselines import with_openmp, without_locality
 from benchmarks.harness import Row
@@ -28,7 +29,7 @@ GOALS = {
     "chain": 1.8,
 }
 ELEMENTS = 25_000_000  # 200 MB an array; a side that is a power of two would flatter the transpose
-_REPEATS = {"conjugate_gradient": 3, "shallow_water": 3, "transpose": 6, "chain": 10}  # else 20
+_REPEATS = {"conjugate_gradient": 1, "shallow_water": 1, "transpose": 2, "chain": 3}  # else 5
 _OPENMP = "gfortran with OpenMP"
 _PINNED = {"OMP_PROC_BIND": "true"}  # or a short run may spend its whole time on one core
 
@@ -66,30 +67,29 @@ def _builds() -> list[Build]:
 
 
 def _measure(name: str, programs: dict[str, Path], elements: int, rounds: int) -> list[Row]:
-    """The programs take turns, so that all meet the same noise."""
-    best = dict.fromkeys(programs, math.inf)
+    """The programs take turns, and the median of the rounds' ratios counts.
+
+    A shared machine's memory bandwidth comes and goes, so best times would compare lucky moments.
+    """
+    times: dict[str, list[float]] = {title: [] for title in programs}
     checksums = {}
     for _ in range(rounds):
         for title, program in programs.items():
-            command = [str(program), name, str(elements), str(_REPEATS.get(name, 20))]
+            command = [str(program), name, str(elements), str(_REPEATS.get(name, 5))]
             output = subprocess.check_output(command, env=_PINNED | dict(os.environ))
             seconds, checksums[title] = map(float, output.split())
-            best[title] = min(best[title], seconds)
+            times[title].append(seconds)
     if not all(
         math.isclose(value, checksums["f2gpu"], rel_tol=1e-9) for value in checksums.values()
     ):
         raise AssertionError(f"the results of {name} differ: {checksums}")
-    own = best.pop("f2gpu")
-    return [
-        Row(
-            name,
-            title,
-            seconds / own,
-            goal=GOALS[name] if title == _OPENMP else None,
-            detail=f"{own * 1e3:.1f} ms, {seconds * 1e3:.1f} ms",
-        )
-        for title, seconds in best.items()
-    ]
+    own, rows = times.pop("f2gpu"), []
+    for title, others in times.items():
+        ratios = [other / mine for mine, other in zip(own, others, strict=True)]
+        detail = f"{median(own) * 1e3:.1f} ms; rounds from {min(ratios):.2f} to {max(ratios):.2f}"
+        goal = GOALS[name] if title == _OPENMP else None
+        rows.append(Row(name, title, median(ratios), goal, detail=detail))
+    return rows
 
 
 def main(argv: list[str]) -> list[Row]:
@@ -97,7 +97,7 @@ def main(argv: list[str]) -> list[Row]:
     parser.add_argument("--small", action="store_true")
     parser.add_argument("--workload", action="append", choices=GOALS)
     options = parser.parse_known_args(argv)[0]
-    elements, rounds = (100_000, 1) if options.small else (ELEMENTS, 3)
+    elements, rounds = (100_000, 1) if options.small else (ELEMENTS, 7)
     with tempfile.TemporaryDirectory() as folder:
         programs = {b.title: b.make(Path(folder, str(n))) for n, b in enumerate(_builds())}
         names = options.workload or GOALS
