@@ -60,9 +60,10 @@ class Blocks {
   int64 done_[Rank] = {};
 };
 
-// How many rows of a stencil to sweep together, so that the planes in use stay in the cache.
+// How many rows of a stencil to sweep together, so that the planes in use stay in the last-level
+// cache. Blocks for a smaller cache restart the prefetcher more often than they save a miss.
 F2GPU_INLINE int64 rows_in_cache(int64 bytes_across_planes) {
-  return max<int64>(8, 256 * 1024 / bytes_across_planes);
+  return max<int64>(8, 4 * 1024 * 1024 / bytes_across_planes);
 }
 
 enum Load { even_load, uneven_load };
