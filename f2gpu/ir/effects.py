@@ -46,7 +46,15 @@ from f2gpu.ir.statements import (
     Statement,
     While,
 )
-from f2gpu.ir.traverse import Tree, bodies_of, children, statements_in, variables_in, walk
+from f2gpu.ir.traverse import (
+    Tree,
+    bodies_of,
+    children,
+    operands_of,
+    statements_in,
+    variables_in,
+    walk,
+)
 from f2gpu.ir.types import LOGICAL
 from f2gpu.ir.variables import Intent, Storage, Var
 
@@ -220,7 +228,7 @@ class Effects:
 
     def _of_statement(self, statement: Statement) -> Iterator[Access]:
         outputs: list[Expr | None] = []
-        inputs: list[Node | None] = [c for c in children(statement) if not isinstance(c, Statement)]
+        inputs: list[Node | None] = list(operands_of(statement))
         match statement:
             case Assign(target, value):
                 inputs, outputs = [value], [target]
@@ -382,7 +390,7 @@ class Steering:
         self._inputs: dict[Var, set[Var]] = {}
         for access in accesses:
             if access.write and not isinstance(access.statement, Do):
-                own = tuple(c for c in children(access.statement) if not isinstance(c, Statement))
+                own = operands_of(access.statement)
                 inputs = self._through_loops(set(variables_in(own)), access.loops)
                 self._inputs.setdefault(access.var, set()).update(inputs)
             elif access.write and isinstance(access.statement, Do):

@@ -42,6 +42,11 @@ def children(parent: Node) -> list[Node]:
     return found
 
 
+def operands_of(statement: Statement) -> tuple[Node, ...]:
+    """A statement's own parts, without the statements inside it."""
+    return tuple(child for child in children(statement) if not isinstance(child, Statement))
+
+
 def walk(tree: Tree) -> Iterator[Node]:
     """Every node, parents first, in source order."""
     roots = tree if isinstance(tree, tuple) else (tree,)

@@ -16,7 +16,7 @@ from f2gpu.ir.statements import (
     Statement,
     While,
 )
-from f2gpu.ir.traverse import bodies_of, children, statements_in
+from f2gpu.ir.traverse import bodies_of, children, operands_of, statements_in
 from f2gpu.ir.variables import Storage, Var
 
 # Builtins of collectives.hpp that differ between the threads of a block.
@@ -68,7 +68,7 @@ class Uniformity:
         return bool(bodies_of(statement)) and self._operands_diverge(statement)
 
     def _operands_diverge(self, statement: Statement) -> bool:
-        return any(self.diverges(c) for c in children(statement) if not isinstance(c, Statement))
+        return any(map(self.diverges, operands_of(statement)))
 
     def _spread(self, body: Body, together: frozenset[Label], divergent: bool) -> None:
         """`together` holds the constructs inside which no thread has parted from the others."""

@@ -7,8 +7,15 @@ from f2gpu.ir.effects import Effects, jumps_out
 from f2gpu.ir.expressions import Binary, Deref, Index, Member, Op, Ref, Triplet, root_of
 from f2gpu.ir.node import Node, Span
 from f2gpu.ir.offload import Kernel
-from f2gpu.ir.statements import Assign, Axis, Body, Declare, Do, If, ParallelLoop, Statement, While
-from f2gpu.ir.traverse import bodies_of, children, find, statements_in, variables_in, walk
+from f2gpu.ir.statements import Assign, Axis, Body, Declare, Do, If, ParallelLoop, While
+from f2gpu.ir.traverse import (
+    bodies_of,
+    find,
+    operands_of,
+    statements_in,
+    variables_in,
+    walk,
+)
 from f2gpu.ir.types import Category, Character, has_category
 from f2gpu.ir.uniformity import Uniformity, holds_collective
 from f2gpu.ir.variables import Storage, Var
@@ -23,7 +30,7 @@ class InvalidIR(Exception):
 def verify(body: Body) -> None:
     """Check types, ranks and jumps."""
     for statement in statements_in(body):
-        for item in (statement, *walk(_operands(statement))):
+        for item in (statement, *walk(operands_of(statement))):
             if fault := _type_fault(item):
                 raise InvalidIR(statement.span, fault)
     if jumps_out(body) - {None}:
@@ -38,10 +45,6 @@ def verify_kernel(kernel: Kernel, effects: Effects) -> None:
         raise InvalidIR(kernel.span, "a parallel loop is not mapped to threads")
     if any(map(holds_collective, kernel.gpu_body)):
         _check_collectives(kernel.gpu_body, Uniformity(kernel.gpu_body, effects))
-
-
-def _operands(statement: Statement) -> tuple[Node, ...]:
-    return tuple(child for child in children(statement) if not isinstance(child, Statement))
 
 
 def _type_fault(item: Node) -> str:
@@ -80,7 +83,7 @@ def _type_fault(item: Node) -> str:
 def _check_scopes(body: Body, visible: Iterable[Var]) -> None:
     known = set(visible)
     for statement in body:
-        used = list(variables_in(_operands(statement)))
+        used = list(variables_in(operands_of(statement)))
         if isinstance(statement, Do):
             used.append(statement.axis.index)
         for var in used:

@@ -24,9 +24,9 @@ from f2gpu.ir.statements import (
 )
 from f2gpu.ir.traverse import (
     bodies_of,
-    children,
     find,
     map_bodies,
+    operands_of,
     rename,
     statements_in,
     variables_in,
@@ -70,7 +70,7 @@ def _scope(var: Var, body: Body) -> Body | None:
     first, before, after = body[position], body[:position], body[position + 1 :]
     if len(users) == 1 and not isinstance(first, Allocate | Deallocate | PointerAssign | Assign):
         found = [_scope(var, inner) for inner in bodies_of(first)]
-        header = tuple(child for child in children(first) if not isinstance(child, Statement))
+        header = operands_of(first)
         if not found or None in found or var in variables_in(header):
             return None
         remaining = iter(found)

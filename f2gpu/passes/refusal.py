@@ -17,7 +17,7 @@ from f2gpu.ir.statements import (
     Print,
     Statement,
 )
-from f2gpu.ir.traverse import bodies_of, children, statements_in, walk
+from f2gpu.ir.traverse import bodies_of, operands_of, statements_in, walk
 from f2gpu.ir.types import Category, Derived, Scalar, Type, Unknown, is_plain
 from f2gpu.ir.variables import Storage
 
@@ -32,7 +32,7 @@ def _check(
     body: Body, procedures: Mapping[str, Procedure], chain: list[str], seen: set[str]
 ) -> None:
     for statement in statements_in(body):
-        operands = tuple(c for c in children(statement) if not isinstance(c, Statement))
+        operands = operands_of(statement)
         fault = _fault(statement, operands)
         if fault is not None:
             through = f", reached through {', then '.join(chain)}" if chain else ""

@@ -17,7 +17,7 @@ from f2gpu.ir.statements import (
     Stop,
 )
 from f2gpu.ir.storage import Placement, placement
-from f2gpu.ir.traverse import children, walk
+from f2gpu.ir.traverse import operands_of, walk
 from f2gpu.ir.types import Scalar, size_of
 from f2gpu.ir.variables import Intent, Storage, Var
 
@@ -44,7 +44,7 @@ def can_fault(statement: Statement, held_by_address: Collection[Var]) -> bool:
     return any(
         isinstance(item, Index | Call)
         or (isinstance(item, Ref) and (item.var in held_by_address or _may_be_shared(item.var)))
-        for item in walk(tuple(c for c in children(statement) if not isinstance(c, Statement)))
+        for item in walk(operands_of(statement))
     )
 
 

@@ -10,7 +10,7 @@ from f2gpu.ir.expressions import Call, Expr
 from f2gpu.ir.intervals import Intervals
 from f2gpu.ir.statements import Axis, Body, CallStatement, Declare, Statement
 from f2gpu.ir.storage import SCRATCH_ALIGNMENT, Placement, placement
-from f2gpu.ir.traverse import bodies_of, children, find, statements_in
+from f2gpu.ir.traverse import bodies_of, find, operands_of, statements_in
 from f2gpu.ir.types import size_of
 from f2gpu.ir.variables import Var
 
@@ -71,7 +71,7 @@ class ScratchSizer:
             if _takes_thread_scratch(statement) and statement.var not in self._shared:
                 count = self._elements(statement, known, loops)
                 own = build.add(own, rounded_bytes(count, size_of(statement.var.type)))
-            operands = tuple(c for c in children(statement) if not isinstance(c, Statement))
+            operands = operands_of(statement)
             made: list[Call | CallStatement] = list(find(operands, Call))
             made += [statement] if isinstance(statement, CallStatement) else []
             calls += (self._call_bytes(call, known, loops, callers) for call in made)
