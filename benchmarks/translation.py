@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from benchmarks.harness import Row
 from benchmarks.sources import application_source
@@ -14,6 +15,8 @@ from benchmarks.sources import application_source
 _TRANSLATE = (
     """from f2gpu.backend.kernels import render_kernels
 from f2gpu.backend.launchers import render_launchers
+from f2gpu.frontend.parser import grammar
+from f2gpu.frontend.statements import assembly
 from f2gpu.driver.request import parse_request, request_parser, translate_request""",
     """_, done = translate_request(parse_request(request_parser("", ""), sys.argv[1:])[0])
 assert done.translation.offloads
@@ -59,10 +62,24 @@ def _growth(short: Path, long: Path, rounds: int) -> list[Row]:
     ]
 
 
-def _against_fparser(source: Path, rounds: int) -> Row:
-    own, stock = (_cost(work, source, rounds)[0] for work in (_TRANSLATE, _PARSE))
-    detail = f"{own:.2f} s, {stock:.2f} s"
-    return Row(f"translating {source.name}", "fparser parsing it", own / stock, 0.33, True, detail)
+def _against_fparser(source: Path, folder: str, rounds: int) -> list[Row]:
+    """The programs take turns, and the median of the rounds' ratios counts."""
+    whole = "", f"from f2gpu.driver.cli import main; sys.argv += ['-o', {folder!r}]; main()"
+    pairs = {
+        f"translating {source.name}": (_TRANSLATE, _PARSE, 0.33),
+        "the same with imports, a second target and the Python host": (
+            whole,
+            ("", "\n".join(_PARSE)),
+            None,
+        ),
+    }
+    rows = []
+    for title, (own, stock, goal) in pairs.items():
+        times = [[_cost(work, source, 1)[0] for work in (own, stock)] for _ in range(rounds)]
+        ratio = median(mine / theirs for mine, theirs in times)
+        detail = ", ".join(f"{median(column):.2f} s" for column in zip(*times, strict=True))
+        rows.append(Row(title, "fparser parsing it", ratio, goal, True, detail))
+    return rows
 
 
 def main(argv: list[str]) -> list[Row]:
@@ -75,4 +92,5 @@ def main(argv: list[str]) -> list[Row]:
         short, long = Path(folder, "solver.f90"), Path(folder, "long.f90")
         short.write_text(application_source(lines))
         long.write_text(application_source(10 * lines))
-        return [*_growth(short, long, rounds), _against_fparser(parsed.source or short, rounds)]
+        compared = _against_fparser(parsed.source or short, f"{folder}/out", 4 * rounds - 3)
+        return [*_growth(short, long, rounds), *compared]

@@ -45,7 +45,7 @@ def require_passes(names: frozenset[str], choices: Sequence[str]) -> None:
 def _collecting_seldom() -> Iterator[None]:
     """Nearly all of a translation's objects live to its end, so collections only cost time."""
     thresholds = gc.get_threshold()
-    gc.set_threshold(200_000, *thresholds[1:])
+    gc.set_threshold(max(200_000, thresholds[0]), *thresholds[1:])
     try:
         yield
     finally:

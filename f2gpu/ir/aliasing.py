@@ -1,6 +1,6 @@
 """Which designators may name the same storage, by Fortran's rules."""
 
-from f2gpu.ir.expressions import ComplexPart, Deref, Expr, Index, Member, Ref, Substring, root_of
+from f2gpu.ir.expressions import Expr, Member, Part, Ref, root_of
 from f2gpu.ir.types import constant_size, size_of
 from f2gpu.ir.variables import Storage, Var
 
@@ -8,7 +8,7 @@ from f2gpu.ir.variables import Storage, Var
 def path_of(designator: Expr) -> list[Expr]:
     """The designator and each of its bases, the variable first."""
     parts = [designator]
-    while isinstance(parts[-1], Index | Member | Deref | ComplexPart | Substring):
+    while isinstance(parts[-1], Part):
         parts.append(parts[-1].base)
     return parts[::-1]
 

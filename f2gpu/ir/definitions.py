@@ -120,16 +120,18 @@ def _piece(designator: Expr) -> tuple[Piece, bool]:
 
 def _holds(outer: Piece, *views: Piece) -> bool:
     """Whether `outer` holds the piece of which `views` are ever wider bounds."""
+    return len(outer) <= len(views[0]) and all(map(_step_holds, outer, *views))
 
-    def step_holds(own: object, *others: object) -> bool:
-        if not isinstance(own, tuple):
-            return own == others[0]
-        ranges = [other for other in others if isinstance(other, tuple)]
-        return any((low - own[0]).at_least(0) for low, _ in ranges) and any(
-            (own[1] - high).at_least(0) for _, high in ranges
-        )
 
-    return len(outer) <= len(views[0]) and all(map(step_holds, outer, *views))
+def _step_holds(own: object, *others: object) -> bool:
+    if not isinstance(own, tuple):
+        return own == others[0]
+    holds_start = holds_end = False
+    for other in others:
+        if isinstance(other, tuple):
+            holds_start = holds_start or other[0].at_least(own[0])
+            holds_end = holds_end or own[1].at_least(other[1])
+    return holds_start and holds_end
 
 
 def _variables(piece: Piece) -> set[Var]:
@@ -175,7 +177,7 @@ def _meet(states: Iterable[State]) -> State:
         piece
         for candidates in reached
         for piece in candidates
-        if all(any(_holds(known, piece) for known in state) for state in reached)
+        if all(piece in state or any(_holds(known, piece) for known in state) for state in reached)
     )
 
 

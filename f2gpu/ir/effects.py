@@ -11,6 +11,7 @@ from f2gpu.ir.expressions import (
     INQUIRIES,
     Builtin,
     Call,
+    Const,
     Designator,
     Expr,
     ImpliedDo,
@@ -22,7 +23,7 @@ from f2gpu.ir.expressions import (
     Triplet,
     root_of,
 )
-from f2gpu.ir.node import Node
+from f2gpu.ir.node import Node, node
 from f2gpu.ir.program import Procedure
 from f2gpu.ir.statements import (
     Assign,
@@ -61,8 +62,10 @@ from f2gpu.ir.variables import Intent, Storage, Var
 # Stands among the guards of what a jump or a WHILE condition may skip.
 SOMETIMES = Builtin("sometimes", (), LOGICAL)
 
+_DECLARING = frozenset({Declare, Associate, ParallelLoop, Forall, ImpliedDo})
 
-@dataclass(frozen=True, slots=True)
+
+@node
 class Access:
     var: Var
     designator: Expr
@@ -76,6 +79,21 @@ class Access:
     loops: tuple[Axis, ...] = ()  # the loops around it, outermost first
     callee: Use | None = None  # what is done to it, if a call makes the access
 
+    def under(self, guards: tuple[Expr, ...], loops: tuple[Axis, ...]) -> Access:
+        return Access(
+            self.var,
+            self.designator,
+            self.write,
+            self.statement,
+            self.exact,
+            self.overruns,
+            self.defines,
+            self.steering,
+            guards + self.guards,
+            loops,
+            self.callee,
+        )
+
     @property
     def atomic(self) -> bool:
         if self.callee is not None:
@@ -88,7 +106,7 @@ class Access:
         return not self.write and (self.callee is None or self.callee.reads_first)
 
 
-@dataclass(frozen=True, slots=True)
+@node
 class Use:
     """What a procedure does with one dummy or outer variable."""
 
@@ -110,8 +128,8 @@ def axes_of(statement: Statement) -> tuple[Axis, ...]:
 def declared_in(tree: Tree) -> set[Var]:
     """The variables that exist only inside a tree."""
     found: set[Var] = set()
-    for item in walk(tree):
-        if isinstance(item, (Declare, Associate)):  # a union would be built anew for each node
+    for item in [item for item in walk(tree) if type(item) in _DECLARING]:
+        if isinstance(item, (Declare, Associate)):
             found.add(item.var)
         elif isinstance(item, (ParallelLoop, Forall)):
             found.update(axis.index for axis in item.axes)
@@ -190,7 +208,7 @@ class Effects:
         for statement in body:
             own = self.own_accesses(statement)
             if guards or loops:
-                own = [replace(a, guards=guards + a.guards, loops=loops) for a in own]
+                own = [access.under(guards, loops) for access in own]
             found += own
             if isinstance(statement, If):
                 condition = statement.condition
@@ -255,9 +273,11 @@ class Effects:
                 yield Access(var, output, True, statement, defines=True)
 
     def _reads(self, item: Node | None, statement: Statement) -> Iterator[Access]:
-        if item is None or isinstance(item, Overlap):
+        if item is None or isinstance(item, (Const, Overlap)):
             return
-        if isinstance(item, Designator) and (var := root_of(item)) is not None:
+        if isinstance(item, Ref):
+            yield Access(item.var, item, False, statement)
+        elif isinstance(item, Designator) and (var := root_of(item)) is not None:
             yield from self._in_subscripts(item, statement)
             yield Access(var, item, False, statement)
         elif isinstance(item, Call):

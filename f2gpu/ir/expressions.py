@@ -309,7 +309,8 @@ class Overlap(Node):
         return 0
 
 
-Designator = Ref | Index | Member | Deref | ComplexPart | Substring
+Part = Index | Member | Deref | ComplexPart | Substring  # of its `base`
+Designator = Ref | Part
 Expr = (
     Const
     | Designator
@@ -333,6 +334,6 @@ INQUIRIES = frozenset(
 
 def root_of(expr: Expr) -> Var | None:
     """The variable that a designator is a part of. None for any other expression."""
-    while isinstance(expr, Index | Member | Deref | ComplexPart | Substring):
+    while isinstance(expr, Part):
         expr = expr.base
     return expr.var if isinstance(expr, Ref) else None

@@ -78,7 +78,7 @@ class Iteration:
             assert isinstance(access.statement, Assign)
             value = substitute(access.statement.value, values)
             steady = values_used(value) & self.changing <= {axis.index for axis in access.loops}
-            if var not in spoiled and steady and len(list(walk(value))) < _LARGEST_EXPANSION:
+            if var not in spoiled and steady and len(walk(value)) < _LARGEST_EXPANSION:
                 values[var] = value
         return values
 

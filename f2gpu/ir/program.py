@@ -17,7 +17,7 @@ class Procedure(Node):
 
     The body starts with a `Declare` for each array dummy, for the result and for each local. The
     variables of a host or a module are the same `Var` objects wherever they are used. A procedure
-    with no source, or with declarations that cannot be modelled, has one `Opaque` as its body.
+    with no source, or with any part that cannot be modelled, does nothing but one `Opaque`.
     A DO CONCURRENT in the body is a `Region`, which the passes unwrap if a kernel calls it.
     """
 

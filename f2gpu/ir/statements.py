@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import IntEnum, StrEnum
 
 from f2gpu.ir.diagnostics import Diagnostic
 from f2gpu.ir.directives import DataDirective
 from f2gpu.ir.expressions import Expr
-from f2gpu.ir.node import NOWHERE, Node, Span, node
+from f2gpu.ir.node import NOWHERE, Node, Span, node, unique
 from f2gpu.ir.variables import Var
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@unique
 class Label:
     """Identifies a construct to EXIT and CYCLE. The name is only a hint for printing."""
 

@@ -1,10 +1,11 @@
 """Visiting and rebuilding trees of nodes."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import fields, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import fields
+from operator import is_
 from typing import Any, TypeVar, cast
 
-from f2gpu.ir.expressions import Const, Expr, Ref
+from f2gpu.ir.expressions import Binary, Const, Expr, Ref
 from f2gpu.ir.node import Node
 from f2gpu.ir.statements import Body, Label, Statement
 from f2gpu.ir.variables import Var
@@ -15,69 +16,98 @@ _N = TypeVar("_N")
 
 BODY_FIELDS = ("body", "then", "otherwise")
 
-
+_RENAMED = (Node, Var, Label)
 _NEVER_NODES = ("str", "int", "bool", "Span", "Type", "Op", "UnaryOp", "Component")
 
 
-class _FieldNames(dict[type, tuple[str, ...]]):
-    """For each class of node, the fields that can hold a node, a variable or a label."""
+class _Layout:
+    """The names of the fields of one class of node."""
 
-    def __missing__(self, cls: Any) -> tuple[str, ...]:
-        kept = (item for item in fields(cls) if item.type not in _NEVER_NODES)
-        self[cls] = () if cls is Const else tuple(item.name for item in kept if item.name != "span")
+    def __init__(self, cls: Any) -> None:
+        self.names = tuple(item.name for item in fields(cls))
+        kept = (item.name for item in fields(cls) if item.type not in _NEVER_NODES)
+        # Those that can hold a node, a variable or a label.
+        self.parts = () if cls is Const else tuple(name for name in kept if name != "span")
+        self.bodies = tuple(name for name in BODY_FIELDS if name in self.names)
+
+
+class _Layouts(dict[type, _Layout]):
+    def __missing__(self, cls: type) -> _Layout:
+        self[cls] = _Layout(cls)
         return self[cls]
 
 
-_FIELDS = _FieldNames()
+_LAYOUTS = _Layouts()
+
+
+def _changed(old: _N, changes: Mapping[str, Any]) -> _N:
+    """`dataclasses.replace`, at a fraction of its cost."""
+    new = object.__new__(type(old))
+    for name in _LAYOUTS[type(old)].names:
+        setattr(new, name, changes[name] if name in changes else getattr(old, name))
+    return new
 
 
 def children(parent: Node) -> list[Node]:
     found: list[Node] = []
-    for name in _FIELDS[type(parent)]:
+    for name in _LAYOUTS[type(parent)].parts:
         value = getattr(parent, name)
-        if isinstance(value, Node):
-            found.append(value)
-        elif isinstance(value, tuple):
+        if type(value) is tuple:
             found += [item for item in value if isinstance(item, Node)]
+        elif isinstance(value, Node):
+            found.append(value)
     return found
 
 
 def operands_of(statement: Statement) -> tuple[Node, ...]:
     """A statement's own parts, without the statements inside it."""
-    return tuple(child for child in children(statement) if not isinstance(child, Statement))
+    return tuple([child for child in children(statement) if not isinstance(child, Statement)])
 
 
-def walk(tree: Tree) -> Iterator[Node]:
+def _gather(items: Iterable[Any], found: list[Node]) -> list[Node]:
+    for item in items:
+        kind = type(item)
+        if kind is Ref or kind is Const:
+            found.append(item)
+        elif kind is Binary:
+            found.append(item)
+            _gather((item.left, item.right), found)
+        elif isinstance(item, Statement):
+            found.append(item)
+            try:
+                found += item._descendants
+            except AttributeError:
+                item._descendants = tuple(_gather(children(item), []))
+                found += item._descendants
+        elif isinstance(item, Node):
+            found.append(item)
+            _gather(children(item), found)
+    return found
+
+
+def walk(tree: Tree) -> list[Node]:
     """Every node, parents first, in source order."""
-    roots = tree if isinstance(tree, tuple) else (tree,)
-    stack = [item for item in reversed(roots) if isinstance(item, Node)]
-    while stack:
-        current = stack.pop()
-        yield current
-        if type(current) is not Ref and type(current) is not Const:  # most nodes are leaves
-            stack += reversed(children(current))
+    return _gather(tree if type(tree) is tuple else (tree,), [])
 
 
 def find(tree: Tree, kind: type[_N]) -> Iterator[_N]:
-    return (item for item in walk(tree) if isinstance(item, kind))
+    return iter([item for item in walk(tree) if isinstance(item, kind)])
 
 
 def contains(tree: Tree, *kinds: type[Node]) -> bool:
-    return any(isinstance(item, kinds) for item in walk(tree))
+    return not set(map(type, walk(tree))).isdisjoint(kinds)
 
 
 def variables_in(tree: Tree) -> dict[Var, None]:
     """The variables that a tree refers to, as an ordered set."""
+    if type(tree) is Ref:
+        return {tree.var: None}
     return {item.var: None for item in walk(tree) if type(item) is Ref}
 
 
-def _map_value(value: Any, change: Callable[[Any], Any], kinds: type | tuple[type, ...]) -> Any:
-    if isinstance(value, kinds):
-        return change(value)
-    if isinstance(value, tuple):
-        items = tuple(change(item) if isinstance(item, kinds) else item for item in value)
-        return value if all(new is old for new, old in zip(items, value, strict=True)) else items
-    return value
+def _map_items(items: Any, change: Callable[[Any], Any], kinds: type | tuple[type, ...]) -> Any:
+    new = tuple([change(item) if isinstance(item, kinds) else item for item in items])
+    return items if all(map(is_, new, items)) else new
 
 
 def map_children(
@@ -85,14 +115,19 @@ def map_children(
 ) -> _T:
     """Apply `change` to each direct child of a node, or to each item of a tuple."""
     if not isinstance(tree, Node):
-        return cast("_T", _map_value(tree, change, kinds))
+        return cast("_T", tree and _map_items(tree, change, kinds))
     changes = {}
-    for name in _FIELDS[type(tree)]:
+    for name in _LAYOUTS[type(tree)].parts:
         old = getattr(tree, name)
-        new = _map_value(old, change, kinds)
+        if isinstance(old, kinds):
+            new = change(old)
+        elif old and type(old) is tuple:
+            new = _map_items(old, change, kinds)
+        else:
+            continue
         if new is not old:
             changes[name] = new
-    return cast("_T", replace(cast("Any", tree), **changes) if changes else tree)
+    return _changed(tree, changes) if changes else tree
 
 
 def rewrite(tree: _T, change: Callable[[Node], Node]) -> _T:
@@ -106,6 +141,8 @@ def rewrite(tree: _T, change: Callable[[Node], Node]) -> _T:
 
 def substitute(tree: _T, values: Mapping[Var, Expr]) -> _T:
     """Replace references to variables by expressions."""
+    if not values:
+        return tree
     return rewrite(tree, lambda item: values.get(item.var, item) if isinstance(item, Ref) else item)
 
 
@@ -113,23 +150,29 @@ def rename(tree: _T, names: Mapping[Any, Any]) -> _T:
     """Replace variables and labels everywhere: in references, declarations and clauses."""
 
     def visit(item: Any) -> Any:
+        if type(item) is Ref:
+            return Ref(names[item.var]) if item.var in names else item
         if isinstance(item, Node):
-            return map_children(item, visit, (Node, Var, Label))
+            return map_children(item, visit, _RENAMED)
         return names.get(item, item)
 
-    return map_children(tree, visit, (Node, Var, Label))
+    return map_children(tree, visit, _RENAMED) if names else tree
 
 
 def bodies_of(statement: Statement) -> list[Body]:
-    return [getattr(statement, name) for name in BODY_FIELDS if hasattr(statement, name)]
+    names = _LAYOUTS[type(statement)].bodies
+    return [getattr(statement, name) for name in names] if names else []
 
 
 def map_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statement:
     """Apply `change` to each list of statements directly inside a statement."""
-    changes = {
-        name: change(getattr(statement, name)) for name in BODY_FIELDS if hasattr(statement, name)
-    }
-    return replace(cast("Any", statement), **changes) if changes else statement
+    changes = {}
+    for name in _LAYOUTS[type(statement)].bodies:
+        old = getattr(statement, name)
+        new = change(old)
+        if len(new) != len(old) or not all(map(is_, new, old)):
+            changes[name] = new
+    return _changed(statement, changes) if changes else statement
 
 
 def rewrite_statements(body: Body, change: Callable[[Statement], Body]) -> Body:
@@ -143,7 +186,9 @@ def rewrite_statements(body: Body, change: Callable[[Statement], Body]) -> Body:
 
 def statements_in(body: Body) -> Iterator[Statement]:
     """Every statement, parents first, without the cost of visiting expressions."""
-    for statement in body:
+    pending = list(reversed(body))
+    while pending:
+        statement = pending.pop()
         yield statement
-        for inner in bodies_of(statement):
-            yield from statements_in(inner)
+        for name in reversed(_LAYOUTS[type(statement)].bodies):
+            pending += reversed(getattr(statement, name))

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from f2gpu.ir.node import NOWHERE, Span
+from f2gpu.ir.node import NOWHERE, Span, unique
 from f2gpu.ir.types import Dim, Type
 
 if TYPE_CHECKING:
@@ -41,7 +40,7 @@ class Form(StrEnum):
     DEFERRED = "deferred"  # allocatable or pointer
 
 
-@dataclass(frozen=True, slots=True, eq=False, repr=False)
+@unique
 class Var:
     """Bounds known only at run time are not here but in the variable's `Declare` statement."""
 

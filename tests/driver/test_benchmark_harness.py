@@ -17,9 +17,8 @@ def test_suites_give_a_table_figures_and_a_chart(tmp_path):
     command = [sys.executable, "-m", "benchmarks", *suites, "--small", "--output", tmp_path]
     printed = succeed(command, ROOT).stdout
     for suite in suites:
-        names = [
-            row["name"] for row in json.loads((tmp_path / f"{suite}.json").read_text())["rows"]
-        ]
+        rows = json.loads((tmp_path / f"{suite}.json").read_text())["rows"]
         chart = (tmp_path / f"{suite}.svg").read_text()
-        assert names
-        assert all(f"| {name} |" in printed and name in chart for name in names)
+        assert rows
+        assert all(f"| {row['name']} |" in printed for row in rows)
+        assert all(row["name"] in chart for row in rows if row["goal"])

@@ -4,6 +4,7 @@ Builds start it for every probe and every file. This module and those that it im
 therefore use little but `os` and `re`, and the translator is imported when a file needs it.
 """
 
+import atexit
 import gc
 import os
 import sys
@@ -32,8 +33,9 @@ def main(words: list[str] | None = None) -> int:
 
 
 def collect_rarely() -> None:
-    """A translation builds trees and frees little, so frequent garbage collection is wasted."""
-    gc.set_threshold(500_000, 20, 100)
+    """A translation builds trees and frees little, so collections are wasted, the last one too."""
+    gc.set_threshold(2_000_000, 20, 100)
+    atexit.register(gc.freeze)
 
 
 def _carry_out(command: Command) -> int:

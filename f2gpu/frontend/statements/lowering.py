@@ -26,6 +26,7 @@ from f2gpu.frontend.statements.regions import RegionSite, region_name
 from f2gpu.ir.diagnostics import Diagnostic, Severity, SourceError, Unsupported
 from f2gpu.ir.expressions import Expr, Ref
 from f2gpu.ir.statements import Body, Opaque, Region, RegionKind, Statement
+from f2gpu.ir.traverse import statements_in
 from f2gpu.ir.variables import Var
 
 if TYPE_CHECKING:
@@ -100,12 +101,15 @@ class Lowerer:
             self.sites.append(self.project.sites[name])
         return region
 
-    def body(self, items: Sequence[Item], end_label: int = 0) -> Body:
+    def body(self, items: Sequence[Item], end_label: int = 0, all_or_nothing: bool = False) -> Body:
         """`end_label` is that of the END statement, which a jump from inside may go to."""
         pieces, position = [], 0
         while position < len(items):
             item = items[position]
             body, position = self._next(items, position)
+            for part in statements_in(body) if all_or_nothing else ():
+                if isinstance(part, Opaque):
+                    return (part,)
             pieces.append(Piece(first_statement(item).label, body))
             if isinstance(item, Construct) and item.kind not in (Kind.DO, Kind.DO_CONCURRENT):
                 pieces.append(Piece(item.end.label, ()))

@@ -80,7 +80,8 @@ def _procedure(project: Project, unit: Scope) -> Procedure:
         if unit.kind not in (ScopeKind.PROGRAM, ScopeKind.BLOCK_DATA):
             signature = signature_of(project, unit)
         end = unit.contains_statement or unit.end
-        body = Lowerer(project, unit).body(unit.body, end.label or unit.end.label)
+        end_label = end.label or unit.end.label
+        body = Lowerer(project, unit).body(unit.body, end_label, all_or_nothing=True)
         for jump in jumps_in(body):
             text = (
                 f"the jump to label {jump.target}, which is inside a construct, has no translation"
