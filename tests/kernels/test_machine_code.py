@@ -64,6 +64,8 @@ def test_no_spill_stack_or_wide_division_on_sm_90(tmp_path):
     report = succeed(command, tmp_path).stderr
     frames = _kernels_with(r"[1-9]\d* bytes (stack|spill)", report, r"entry function '(\w+)'")
     assert frames == {"faulty_control"}
+    transpose = re.search(r"(?s)\.entry workloads_transposed_\d+\(.*?st\.shared", ptx)[0]
+    assert transpose.count("ld.global") == 4  # are under way before the thread waits for one
 
 
 def test_no_spill_stack_or_wide_division_on_gfx90a(tmp_path):

@@ -28,3 +28,18 @@ def test_optimisation_lowers_a_count(fortran, name):
     off = fortran.run(source, "emu", flags=[f"--f2gpu-disable={name}"], env=profile).stats
     assert on[counter] <= 0.7 * off[counter]
     assert on["sectors"] == on["fewest_sectors"] and on["bank_conflicts"] == 0
+
+
+def test_an_interior_moves_16_bytes_at_a_time_whatever_its_rows_alignment(fortran):
+    source = """
+    integer, parameter :: n = 517, m = 8
+    real :: a(n, m), b(n, m) = 0
+    a = reshape([(i, i = 1, n*m)], [n, m])
+    do concurrent (j = 1:m, i = 2:n - 1); b(i, j) = 2*a(i, j) + i; end do
+    print *, b([1, 2, 3, 4, 5, n - 3, n - 2, n - 1, n], :), sum(dble(b))
+    end
+    """
+    profile = {"F2GPU_PROFILE": "1"}
+    on = fortran.check(source, "emu", env=profile).stats
+    off = fortran.run(source, "emu", flags=["--f2gpu-disable=vectors"], env=profile).stats
+    assert on["requests"] <= 0.35 * off["requests"]

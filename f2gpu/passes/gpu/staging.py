@@ -5,11 +5,12 @@ directive names is read once for each tile. Rows are padded to an odd length, so
 the tile lies in different banks.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from f2gpu.ir import build
 from f2gpu.ir.effects import Effects
-from f2gpu.ir.expressions import Expr, Index, Ref, Triplet
+from f2gpu.ir.expressions import Expr, Index, Op, Ref, Triplet
 from f2gpu.ir.iteration import Iteration
 from f2gpu.ir.statements import (
     Assign,
@@ -24,12 +25,14 @@ from f2gpu.ir.statements import (
 from f2gpu.ir.traverse import rewrite, substitute
 from f2gpu.ir.types import INT64, Dim, constant_size, size_of
 from f2gpu.ir.variables import Var
-from f2gpu.passes.edits import parallel_loops
+from f2gpu.passes.edits import do_nest, parallel_loops, temporary, when
 from f2gpu.passes.gpu.streams import Stream, streams_of
 from f2gpu.passes.tiling import tile
 
 _SIDE = 32
 _LINE = 256
+_ROWS = 8  # of a block that is a side wide
+_LARGEST_BATCH = 8
 _MOST_BYTES = 36 * 1024
 
 
@@ -42,11 +45,12 @@ def stage(loop: ParallelLoop, effects: Effects) -> tuple[ParallelLoop, list[Var]
     sizes = [build.integer_value(size) for size in elements.schedule.most_trips]
     if not sizes or None in sizes:
         return loop, []
-    before: Body = ()
+    streams = _worth_staging(elements, effects)
+    before, elements = _with_named_ends(elements)
     after: Body = ()
     staged: list[Var] = []
     room = _MOST_BYTES
-    for stream in _worth_staging(elements, effects):
+    for stream in streams:
         stager = _Stager(stream, elements)
         room -= (constant_size(stager.copy.dims) or 0) * size_of(stream.var.type)
         if room < 0:
@@ -57,6 +61,18 @@ def stage(loop: ParallelLoop, effects: Effects) -> tuple[ParallelLoop, list[Var]
         after += (stager.transfer(inwards=False),) if stream.stored else ()
         elements = replace(elements, body=stager.redirect(elements.body))
     return (replace(tiled, body=(*before, elements, *after)), staged) if staged else (loop, [])
+
+
+def _with_named_ends(loop: ParallelLoop) -> tuple[Body, ParallelLoop]:
+    """Every subscript of a tile uses them."""
+    setup: Body = ()
+    axes = []
+    for axis in loop.axes:
+        set_first, first = temporary(f"{axis.index.name}_first", axis.start, loop.span)
+        set_last, last = temporary(f"{axis.index.name}_last", axis.stop, loop.span)
+        setup += set_first + set_last
+        axes.append(replace(axis, start=first, stop=last))
+    return setup, replace(loop, axes=tuple(axes))
 
 
 def _worth_staging(loop: ParallelLoop, effects: Effects) -> list[Stream]:
@@ -138,5 +154,33 @@ class _Stager:
         body = (replace(move, span=self.span),)
         # The two long sides of the tile go to the threads; the rest are short or of one trip.
         order = sorted(range(len(axes)), key=lambda n: (n > 0, -self.extents[n]))
-        ordered = tuple(axes[n] for n in order)
-        return ParallelLoop(Label(), ordered, body, schedule=schedule, span=self.span)
+        loop = ParallelLoop(
+            Label(), tuple(axes[n] for n in order), body, schedule=schedule, span=self.span
+        )
+        rows = self.extents[order[1]] if len(order) > 1 else 1
+        return _in_batches(loop, inner, outer, rows) if inwards and rows > _ROWS else loop
+
+
+def _in_batches(loop: ParallelLoop, target: Index, source: Index, rows: int) -> ParallelLoop:
+    """Let a thread ask for all its rows before it uses one, or it would wait for each in turn."""
+    across, down, *others = loop.axes
+    step = max(_ROWS, -(-rows // _LARGEST_BATCH))
+    batch = -(-rows // step)
+    span, first = loop.span, Var(f"{down.index.name}_first", INT64)
+    values = Ref(Var(f"{down.index.name}_values", source.type, (Dim(0, batch),)))
+
+    def for_each_row(move: Callable[[Expr], Assign]) -> Body:
+        part = Ref(Var("part", INT64))
+        row = build.add(Ref(first), build.multiply(part, step))
+        moved = substitute(move(Index(values, (part,))), {down.index: row})
+        parts = Axis(part.var, build.integer(0), build.integer(batch - 1), build.integer(1))
+        body = when(build.compare(Op.LE, row, down.stop), (moved,), span)
+        return do_nest([parts], Label(), body, span)
+
+    body = (
+        Declare(values.var, build.bounds_of(values), span=span),
+        *for_each_row(lambda value: Assign(value, source, span=span)),
+        *for_each_row(lambda value: Assign(target, value, span=span)),
+    )
+    firsts = Axis(first, build.integer(0), build.integer(step - 1), build.integer(1))
+    return replace(loop, axes=(across, firsts, *others), body=body)

@@ -1,14 +1,14 @@
 """Let each thread of an element-wise loop move 16 bytes of each array at a time.
 
 Whether the arrays are aligned is known only at run time. Whatever the wide loop does not cover, be
-that a last element or all of them, the ordinary loop does.
+that the elements at either end or all of them, the ordinary loop does.
 """
 
 from dataclasses import dataclass
 
 from f2gpu.ir import build
 from f2gpu.ir.effects import Effects
-from f2gpu.ir.expressions import Builtin, Expr, Index, Op, Ref
+from f2gpu.ir.expressions import Builtin, Conditional, Expr, Index, Op, Ref
 from f2gpu.ir.iteration import Iteration
 from f2gpu.ir.statements import (
     Assign,
@@ -42,27 +42,48 @@ class Vectors:
     def along_first_axis(self) -> Body:
         loop, span = self.loop, self.loop.span
         axis = loop.axes[0]
-        setup, count = temporary("vectors", build.divide(build.trip_count(axis), self.width), span)
-        for stream in self.streams:
-            operands = (Ref(stream.var), self._at(stream, axis.start), self._width)
-            narrow = build.negation(Builtin("is_wide", operands, LOGICAL))
-            unfit = build.all_of(build.compare(Op.GT, count, 0), narrow)
-            setup += (If(unfit, (Assign(count, build.wide(0), span=span),), span=stream.span),)
+        setup, trips = temporary(f"{axis.index.name}_count", build.trip_count(axis), span)
+        declaration, count = temporary("vectors", build.divide(trips, self.width), span)
+        setup += declaration
+        has_any = build.compare(Op.GT, count, 0)
+        head: Expr = build.integer(0)
+        if not self._starts_at_an_array_start:
+            declaration, head = temporary("head", head, span)
+            operands = (self._at(self.streams[0], axis.start), self._width)
+            fewer = build.divide(build.subtract(trips, head), self.width)
+            skip = Assign(head, Builtin("before_wide", operands, INT64), span=self.streams[0].span)
+            setup += (*declaration, If(has_any, (skip, Assign(count, fewer, span=span)), span=span))
+        firsts = (self._at(stream, build.index_at(axis, head)) for stream in self.streams)
+        fit = build.all_of(*(Builtin("is_wide", (e.base, e, self._width), LOGICAL) for e in firsts))
+        unfit = build.all_of(has_any, build.negation(fit))
+        setup += (If(unfit, (Assign(count, build.wide(0), span=span),), span=span),)
         vector = Var("vector", INT64)
         vectors = Axis(vector, build.integer(0), build.subtract(count, 1), build.integer(1))
-        wide = deal((vectors,), GRID[0], Label(), self._one_vector(Ref(vector)), span)
-        done = build.multiply(count, self.width)
-        return (
-            setup
-            + wide
-            + deal(
-                (axis,),
-                Team(build.add(GRID[0].member, done), GRID[0].size),
-                loop.label,
-                loop.body,
-                span,
-            )
-        )
+        first = build.add(build.multiply(Ref(vector), self.width), head)
+        wide = deal((vectors,), GRID[0], Label(), self._one_vector(first), span)
+        return setup + wide + self._the_rest(trips, head, build.multiply(count, self.width))
+
+    @property
+    def _starts_at_an_array_start(self) -> bool:
+        """Allocators align those. An interior or a row may begin anywhere."""
+        first = self._at(self.streams[0], self.loop.axes[0].start)
+        lower = build.integer_value(build.lower_bound(first.base, 0))
+        places = [build.integer_value(subscript) for subscript in first.subscripts]
+        return places == [1 if lower is None else lower]
+
+    def _the_rest(self, trips: Expr, head: Expr, covered: Expr) -> Body:
+        """The iterations before and after the wide ones."""
+        loop, span = self.loop, self.loop.span
+        axis = loop.axes[0]
+        if build.integer_value(head) == 0:
+            team = Team(build.add(GRID[0].member, covered), GRID[0].size)
+            return deal((axis,), team, loop.label, loop.body, span)
+        single = Ref(Var("single", INT64))
+        last = build.subtract(build.subtract(trips, covered), 1)
+        singles = Axis(single.var, build.integer(0), last, build.integer(1))
+        trip = Conditional(build.compare(Op.LT, single, head), single, build.add(single, covered))
+        body = self._set_index(build.index_at(axis, trip)) + loop.body
+        return deal((singles,), GRID[0], loop.label, body, span)
 
     @property
     def _width(self) -> Expr:
@@ -75,12 +96,10 @@ class Vectors:
         index, span = self.loop.axes[0].index, self.loop.span
         return (Declare(index, span=span), Assign(Ref(index), value, span=span))
 
-    def _one_vector(self, number: Expr) -> Body:
+    def _one_vector(self, trip: Expr) -> Body:
         loop, span = self.loop, self.loop.span
         axis = loop.axes[0]
-        before, first = temporary(
-            "first", build.index_at(axis, build.multiply(number, self.width)), span
-        )
+        before, first = temporary("first", build.index_at(axis, trip), span)
         after: Body = ()
         part = Var("part", INT32)
         held: dict[Expr, Expr] = {}
@@ -113,7 +132,7 @@ def vectors_for(loop: ParallelLoop, effects: Effects) -> Vectors | None:
     axis = loop.axes[0]
     if build.integer_value(axis.step) != 1 or contains(loop.body, Do, While):
         return None
-    if sum(1 for _ in walk(loop.body)) > _MOST_NODES:
+    if len(walk(loop.body)) > _MOST_NODES:
         return None
     iteration = Iteration(loop, effects)
     streams = []

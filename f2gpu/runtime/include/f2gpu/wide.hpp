@@ -12,6 +12,12 @@ F2GPU_INLINE int is_wide(const Array<Memory, Rank, Unit, Even>&, const T& first,
   return Unit && (reinterpret_cast<unsigned long long>(&first) & (count * sizeof(T) - 1)) == 0;
 }
 
+// How many elements lie between this one and the next that is aligned for `count` of them.
+template <class T>
+F2GPU_INLINE int64 before_wide(const T& first, int count) {
+  return -(reinterpret_cast<unsigned long long>(&first) / sizeof(T)) & (count - 1);
+}
+
 #ifdef F2GPU_EMU
 template <int Bytes>
 using Wide = Choose<Bytes == 16, __int128, int64>;
