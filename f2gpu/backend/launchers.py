@@ -3,11 +3,11 @@
 They are plain host C++ over include/f2gpu/host.hpp, and know the kernels only by their symbols.
 """
 
-import zlib
 from collections.abc import Iterator, Mapping
 
 from f2gpu.backend.fortran.call import launcher_name
 from f2gpu.backend.launcher_expressions import HostExpressions, host_type, string_literal
+from f2gpu.backend.tuning_keys import tuning_key
 from f2gpu.ir.aliasing import path_of
 from f2gpu.ir.build import trip_count
 from f2gpu.ir.effects import reachable
@@ -57,14 +57,6 @@ def _signature(kernel: Kernel) -> str:
         if parameter.var.rank:
             types.append(f"f2gpu::Shape<{parameter.var.rank}>")
     return ", ".join([*types, "f2gpu::Context"])
-
-
-def _tuning_key(launch: Launch) -> str:
-    """A kernel that is edited gets another key, and so the default shape again."""
-    if launch.geometry is None or not launch.geometry.tunable_extents:
-        return "nullptr"
-    outline = " ".join(statement.span.text for statement in statements_in(launch.kernel.body))
-    return f'"{launch.kernel.name}-{zlib.crc32(outline.encode(errors="replace")):08x}"'
 
 
 def _title(live_in: LiveIn) -> str:
@@ -132,7 +124,8 @@ class _LauncherWriter:
             "recurses": _recurses(kernel, self._functions),
         }
         yield f"static Kernel {kernel.name}_kernel = {{"
-        yield f'    "{kernel.name}", {_tuning_key(launch)},'
+        key = tuning_key(launch)
+        yield f'    "{kernel.name}", {string_literal(key) if key else "nullptr"},'
         yield f"    {', '.join(map(entry.format, symbols))},"
         yield f"    {kernel.max_threads}, {_flags(traits)}}};"
 

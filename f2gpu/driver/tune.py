@@ -1,12 +1,12 @@
 """`f2gpu tune`: run a program with a few launch shapes, and keep the best for each kernel.
 
-Only kernels whose results cannot depend on the shape take part. runtime/src/tuning.cpp reads what
-is written here.
+Only kernels whose results cannot depend on the shape take part. runtime/python/tuning.py describes
+the file of shapes.
 """
 
 import json
 import os
-import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -19,29 +19,18 @@ from f2gpu.driver.failures import SOURCE_FAULT
 from f2gpu.driver.fc.arguments import Argument, UsageError
 from f2gpu.driver.request import parse_request, request_parser
 from f2gpu.driver.run import build_program
-from f2gpu.toolchain.cache import cache_root, write_atomically
+from f2gpu.runtime.python.tuning import Shape, shapes_path
+from f2gpu.toolchain.cache import write_atomically
 from f2gpu.toolchain.process import ToolError
 from f2gpu.toolchain.targets import Target, select_target
 
 _DESCRIPTION = (
     "Time a few launch shapes for each kernel, and cache the best for this device. "
-    "Give Fortran sources, or one program that f2gpu-fc has built; its arguments follow --."
+    "Give Fortran sources, one program that f2gpu-fc has built, or a Python script that uses "
+    "f2gpu; its arguments follow --."
 )
 # A shape must win by this much, or it may be noise.
 _LEAST_SPEEDUP = 1.03
-
-
-@dataclass(frozen=True)
-class Shape:
-    threads: int  # in a block
-    width: int  # of them along x, if there are further axes
-    items: int  # for each thread
-
-    def __str__(self) -> str:
-        return f"{self.threads} threads, {self.width} wide, {self.items} per thread"
-
-    def line(self, key: str) -> str:
-        return f"{key} {self.threads} {self.width} {self.items}\n"
 
 
 SHAPES = (
@@ -67,9 +56,10 @@ class _TrialFailed(Exception):
 
 def main(words: Sequence[str]) -> int:
     if words and not Argument("", words[0]).is_fortran:
-        program = shutil.which(Path(words[0]).absolute()) or shutil.which(words[0])
-        if program:
-            arguments = words[2:] if words[1:2] == ["--"] else words[1:]
+        arguments = words[2:] if words[1:2] == ["--"] else words[1:]
+        if words[0].endswith(".py") and Path(words[0]).is_file():
+            return _tune([sys.executable, words[0], *arguments])
+        if program := shutil.which(Path(words[0]).absolute()) or shutil.which(words[0]):
             return _tune([program, *arguments])
     parser = request_parser("f2gpu tune", _DESCRIPTION)
     parser.add_argument("--target", choices=["auto", *map(str, Target)], default="auto")
@@ -121,7 +111,9 @@ def _run_trial(command: Sequence[str], shape: Shape | None, step: int) -> Trial:
             sys.stderr.write(done.stderr.partition("f2gpu profile")[0])
             raise _TrialFailed(f"the program ended with status {done.returncode}")
         if not report.exists():
-            raise UsageError(f"{command[0]} was not built by f2gpu-fc")
+            raise UsageError(
+                f"{shlex.join(command)} was not built by f2gpu-fc and loads no Fortran"
+            )
         stats = json.loads(report.read_text())
     times = {key: kernel["nanoseconds"] for key, kernel in stats["tunable_kernels"].items()}
     return Trial(stats["device_name"], times)
@@ -144,7 +136,7 @@ def choose_shapes(default: Trial, trials: Mapping[Shape, Trial]) -> dict[str, Sh
 
 def save_shapes(device: str, winners: Mapping[str, Shape | None]) -> Path:
     """Other programs' kernels keep their lines."""
-    path = cache_root() / "tuning-v1" / f"{re.sub('[^A-Za-z0-9]', '_', device)}.txt"
+    path = shapes_path(device)
     try:
         old = path.read_text(errors="replace").splitlines(keepends=True) if path.exists() else []
         lines = [line for line in old if line.partition(" ")[0] not in winners]

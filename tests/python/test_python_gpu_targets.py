@@ -105,6 +105,7 @@ def cupy_over(emulator):
         is_hip=False,
         getDeviceCount=lambda: 1,
         getDevice=lambda: 0,
+        getDeviceProperties=lambda _: {"name": b"A card"},
         deviceSynchronize=lambda: None,
         memcpyHostToDevice=1,
         memcpyDeviceToHost=2,

@@ -1,3 +1,6 @@
+import json
+import sys
+
 import pytest
 
 from f2gpu.driver.tune import SHAPES, Shape, Trial, choose_shapes, save_shapes
@@ -64,6 +67,32 @@ def test_the_command_shows_progress_and_leaves_reductions_alone(program, tmp_pat
     *kernels, saved = done.stdout.splitlines()
     assert [line.split(":")[0].rpartition("_")[2] for line in kernels] == ["11", "4"]
     assert saved == f"saved in {tmp_path}/tuning-v1/f2gpu_emulator.txt"
+
+
+def test_a_python_script_is_tuned_and_then_uses_the_shape(tmp_path):
+    (tmp_path / "fill.f90").write_text(
+        """subroutine fill(a, n)
+        real :: a(n, 9, 5)
+        do concurrent (i = 1:n, j = 1:9, k = 1:5); a(i, j, k) = i/4.0 + j*k; end do
+        end"""
+    )
+    (tmp_path / "run.py").write_text(
+        "import sys, numpy as np, f2gpu\n"
+        "a = np.zeros((int(sys.argv[1]), 9, 5), np.float32, order='F')\n"
+        "f2gpu.load('fill.f90', target='emu').fill(a=a)\n"
+        "i, j, k = np.indices(a.shape) + 1\n"
+        "assert (a == i / 4 + j * k).all()\n"
+        "print(f2gpu.stats().get('sectors'))\n"
+    )
+    settings = {"F2GPU_CACHE_DIR": str(tmp_path), "F2GPU_PROFILE": "1", "F2GPU_STATS": "stats"}
+    done = succeed(["f2gpu", "tune", "run.py", "--", "70"], tmp_path, settings)
+    assert done.stdout.startswith("fill_3: ")
+    saved = tmp_path / "tuning-v1/f2gpu_emulator.txt"
+    saved.unlink()
+    before = int(succeed([sys.executable, "run.py", "70"], tmp_path, settings).stdout)
+    (key,) = json.loads((tmp_path / "stats").read_text())["tunable_kernels"]
+    saved.write_text(Shape(threads=64, width=1, items=1).line(key))
+    assert int(succeed([sys.executable, "run.py", "70"], tmp_path, settings).stdout) > 1.5 * before
 
 
 def test_a_failing_or_foreign_program_saves_nothing(tmp_path):

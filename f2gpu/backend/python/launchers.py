@@ -13,6 +13,7 @@ from f2gpu.backend.python.names import (
     place,
     sequence,
 )
+from f2gpu.backend.tuning_keys import tuning_key
 from f2gpu.ir.aliasing import path_of
 from f2gpu.ir.expressions import Index, Intrinsic, Ref
 from f2gpu.ir.offload import Geometry, Kernel, Launch, LiveIn, Offload, Passing, TableLevel
@@ -33,7 +34,8 @@ def _is_on_host(offload: Offload) -> bool:
     return offload.regions[0].kind is RegionKind.HOST
 
 
-def _define_kernel(package: Package, kernel: Kernel, file: str, counted: bool) -> Lines:
+def _define_kernel(package: Package, launch: Launch, file: str, counted: bool) -> Lines:
+    kernel = launch.kernel
     parameters = [
         f"_rt.value({package.statics.element(item.var.type, kernel.span)})"
         if item.by_value
@@ -42,6 +44,8 @@ def _define_kernel(package: Package, kernel: Kernel, file: str, counted: bool) -
     ]
     options = flags(serial=kernel.serial, may_stop=kernel.may_stop)
     options += [] if counted else ["counted=False"]
+    if key := tuning_key(launch):
+        options += [f"tuning_key={literal(key)}", f"max_threads={kernel.max_threads}"]
     arguments = [file, literal(kernel.name), literal(place(kernel.span)), sequence(parameters)]
     return long_call(f"{_kernel_name(package, kernel)} = _rt.Kernel", [*arguments, *options])
 
@@ -85,10 +89,14 @@ class _Launcher(Control):
 
     def _shape(self, geometry: Geometry) -> list[str]:
         value = self.expressions.value
-        sizes = {"grid": geometry.grid, "block": geometry.block}
+        sizes = {
+            "grid": geometry.grid,
+            "block": geometry.block,
+            "extents": geometry.tunable_extents,
+        }
         scratch = {"thread": geometry.thread_scratch, "block": geometry.block_scratch}
         return [
-            *(f"{name}={sequence([*map(value, size)])}" for name, size in sizes.items()),
+            *(f"{name}={sequence([*map(value, size)])}" for name, size in sizes.items() if size),
             *(f"{name}_scratch={value(size)}" for name, size in scratch.items() if size),
         ]
 
@@ -108,10 +116,10 @@ def define_launcher(package: Package, offload: Offload, file: str) -> Lines:
     """Its kernels and its function. `file` is the runtime's object for their source."""
     printer = _Launcher(package, offload)
     parameters = [printer.expressions.name(item.var) for item in offload.live_ins]
-    kernels = {launch.kernel.name: launch.kernel for launch in find(offload.body, Launch)}
+    launches = {launch.kernel.name: launch for launch in find(offload.body, Launch)}
     lines: Lines = []
-    for kernel in kernels.values():
-        lines += _define_kernel(package, kernel, file, counted=not _is_on_host(offload))
+    for launch in launches.values():
+        lines += _define_kernel(package, launch, file, counted=not _is_on_host(offload))
     body = docstring("\n".join(f"{place(r.span)}  {r.span.text[:80]}" for r in offload.regions))
     body += printer.spared_copies(offload) + printer.function_body(offload.body)
     return [

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 
@@ -27,7 +27,22 @@ class Profile:
     bank_conflicts: int = 0
 
 
+@dataclass(slots=True)
+class KernelTime:
+    launches: int = 0
+    nanoseconds: int = 0
+
+
+@dataclass(slots=True)
+class _Timings:
+    """What `f2gpu tune` reads."""
+
+    device_name: str = ""
+    tunable_kernels: dict[str, KernelTime] = field(default_factory=dict)
+
+
 totals = Counters()
+_timings = _Timings()
 profiling = os.environ.get("F2GPU_PROFILE") == "1"
 profiles: defaultdict[str, Profile] = defaultdict(Profile)
 
@@ -41,6 +56,15 @@ def stats() -> dict[str, int]:
         for name in _EMULATOR_COUNTS:
             counts[name] = sum(getattr(profile, name) for profile in profiles.values())
     return counts
+
+
+def time_kernel(device_name: str, key: str, nanoseconds: int) -> None:
+    _timings.device_name = device_name
+    time = _timings.tunable_kernels.setdefault(key, KernelTime())
+    time.launches += 1
+    if time.launches == 2:  # the first launch also loads the kernel
+        time.nanoseconds = 0
+    time.nanoseconds += nanoseconds
 
 
 def _profile_table() -> str:
@@ -58,9 +82,11 @@ def _profile_table() -> str:
 @atexit.register
 def _report() -> None:
     if profiles:
-        print(_profile_table(), file=sys.stderr)
+        print("f2gpu profile", _profile_table(), sep="\n", file=sys.stderr)
     if path := os.environ.get("F2GPU_STATS"):
         try:
-            Path(path).write_text(json.dumps(stats()) + "\n")
+            Path(path).write_text(
+                json.dumps(stats() | (asdict(_timings) if profiling else {})) + "\n"
+            )
         except OSError as error:
             print(f"f2gpu: cannot write F2GPU_STATS to {path}: {error.strerror}", file=sys.stderr)

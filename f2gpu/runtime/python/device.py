@@ -54,7 +54,8 @@ class Workspace:
 class Device(ABC):
     """Work runs in the order in which it is asked for."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
+        self.name = name  # as the runtime of Fortran programs gives it
         self.lock = threading.RLock()
         self.allocations = 0
         self.recording: list[Callable[[], None]] | None = None  # collects launches, for `repeat`

@@ -40,11 +40,12 @@ def _import_cupy(target: Target) -> Any:
 
 class CupyDevice(Device):
     def __init__(self, target: Target) -> None:
-        super().__init__()
         self._target = target
         self._cupy = _import_cupy(target)
         self._cuda = self._cupy.cuda
         self._runtime = self._cuda.runtime
+        properties = self._runtime.getDeviceProperties(self._runtime.getDevice())
+        super().__init__(properties["name"].decode(errors="replace"))
 
     def _stream(self) -> int:
         return int(self._cuda.get_current_stream().ptr)

@@ -39,7 +39,7 @@ def _check(fault: bytes | None) -> None:
 
 class EmulatedDevice(Device):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__("f2gpu emulator")
         self._emulator = ctypes.CDLL(str(emulator_library()))
         for name, (result, arguments) in _SIGNATURES.items():
             function = getattr(self._emulator, name)

@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 
 from f2gpu.runtime.python.arrays import Array, overlap
 from f2gpu.runtime.python.buffers import HOST
-from f2gpu.runtime.python.counters import profiles, profiling, totals
+from f2gpu.runtime.python.counters import profiles, profiling, time_kernel, totals
 from f2gpu.runtime.python.device import STATUS_BYTES, Device, Entry, Size3
 from f2gpu.runtime.python.elements import Element, user_text
 from f2gpu.runtime.python.errors import FortranStop
 from f2gpu.runtime.python.layout import shape_struct
 from f2gpu.runtime.python.tables import Table
+from f2gpu.runtime.python.tuning import Shape, grid_and_block, tuned_shape
 from f2gpu.toolchain.libraries import kernel_library
 from f2gpu.toolchain.process import ToolError
 from f2gpu.toolchain.targets import KERNEL_FILES, Target
@@ -95,7 +96,10 @@ class Kernel:
         serial: bool = False,
         may_stop: bool = False,
         counted: bool = True,
+        tuning_key: str = "",
+        max_threads: int = 0,
     ) -> None:
+        self._tuning_key, self._max_threads = tuning_key, max_threads
         self._file, self._name, self._place = file, name, place
         self._parameters = [item[:3] for item in parameters]  # plain tuples unpack faster
         self._serial, self._may_stop, self._counted = serial, may_stop, counted
@@ -164,6 +168,11 @@ class Kernel:
         find = self._file.on_device
         return find(f"{self._name}_general"), find(self._name)
 
+    @cached_property
+    def _tuned_shape(self) -> Shape | None:
+        assert self._file.device is not None
+        return tuned_shape(self._tuning_key, self._file.device.name)
+
     def _device_values(self, device: Device, arguments: Sequence[Any]) -> list[bytes]:
         values = []
         for (by_value, rank, written), argument in zip(self._parameters, arguments, strict=True):
@@ -185,10 +194,13 @@ class Kernel:
         block: Size3,
         thread_scratch: int = 0,
         block_scratch: int = 0,
+        extents: Size3 | None = None,
     ) -> None:
-        """On the device. It waits only if the kernel may stop."""
+        """On the device. It waits only if the kernel may stop. `extents` allow a tuned shape."""
         device = self._file.device
         assert device is not None
+        if extents and self._tuned_shape:
+            grid, block = grid_and_block(self._tuned_shape, extents, self._max_threads)
         entry = self._device_entries[self._suits_fast_variant(arguments)]
         started, sent = time.perf_counter(), totals.bytes_to_device
         values = self._device_values(device, arguments)
@@ -201,11 +213,16 @@ class Kernel:
         totals.launches += 1
         totals.serial_launches += self._serial
         profile = profiles[self._place] if profiling else None
+        if profile:
+            device.synchronize()
+            launched = time.perf_counter_ns()
         entry(grid, block, values, profile)
         if device.recording is not None:
             device.recording.append(partial(entry, grid, block, values, None))
         if profile:
             device.synchronize()
+            if self._tuning_key:
+                time_kernel(device.name, self._tuning_key, time.perf_counter_ns() - launched)
             profile.launches += 1
             profile.seconds += time.perf_counter() - started
             profile.bytes_to_device += totals.bytes_to_device - sent

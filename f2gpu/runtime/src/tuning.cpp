@@ -1,5 +1,5 @@
-// A file of shapes has a line "KEY THREADS WIDTH ITEMS" for each kernel; the key * stands for all.
-// f2gpu/driver/tune.py writes it.
+// The launch shapes that `f2gpu tune` chose. ../python/tuning.py describes their file, and applies
+// them in the same way for the Python host.
 #include "tuning.hpp"
 
 #include <cctype>
