@@ -60,7 +60,8 @@ def _builds() -> list[Build]:
         Build(_OPENMP, (*gfortran, "-fopenmp"), with_openmp),
         Build("gfortran's serial DO CONCURRENT", gfortran, without_locality),
     ]
-    if flang := shutil.which("flang"):
+    names = ("flang", *(f"flang-{version}" for version in range(30, 20, -1)))  # as Debian has it
+    if flang := next(filter(None, map(shutil.which, names)), None):
         command = (flang, "-fopenmp", "-fdo-concurrent-to-openmp=host")
         builds.append(Build("flang's DO CONCURRENT with OpenMP", command))
     return builds
