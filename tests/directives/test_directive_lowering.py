@@ -118,7 +118,11 @@ def test_what_has_no_translation_is_never_skipped(statements):
         ("t = 1; !$acc kernels; t = 2", "misplaced-directive", 3),
         ("!$acc data copy(a); if (n > 1) then; !$acc end data; end if", "misplaced-directive", 4),
         ("!$acc serial; !$acc update self(a); !$acc end serial", "misplaced-directive", 3),
-        ("!$acc data copy(a); if (n < 1) return; !$acc end data", "branch-out-of-construct", 3),
+        (
+            "do; !$acc data copy(a); if (n < 1) exit; !$acc end data; end do",
+            "branch-out-of-construct",
+            4,
+        ),
         ("do; !$acc serial; exit; !$acc end serial; end do", "branch-out-of-construct", 4),
         ("!$acc serial; goto 9; !$acc end serial; 9 continue", "branch-out-of-construct", 3),
         ("!$acc parallel loop; do i = 1, n; exit; end do", "branch-out-of-construct", 4),

@@ -352,3 +352,33 @@ def test_library_routines_share_the_present_table(fortran, target):
         ["T", "T"],
         ["1", "0"],
     ]
+
+
+def test_a_return_ends_the_data_constructs_that_it_leaves(fortran, target):
+    fortran.check(
+        """
+        real :: a(50) = 1, b(50) = 0
+        do k = 1, 4
+          call work(a, b, k)
+          a(k) = -k
+          print *, sum(a), sum(b)
+        end do
+        contains
+        subroutine work(a, b, way)
+          real :: a(50), b(50)
+          integer :: way
+          !$acc data copy(a)
+          do concurrent (i = 1:50); a(i) = a(i) + i; end do
+          if (way == 1) return
+          !$omp target data map(from: b) if (way /= 3)
+          do concurrent (i = 1:50); b(i) = a(i)*way; end do
+          if (way < 4) then
+            return
+          end if
+          !$omp end target data
+          !$acc end data
+        end subroutine
+        end
+        """,
+        target,
+    )

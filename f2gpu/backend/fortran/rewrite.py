@@ -83,6 +83,7 @@ class _UnitRewriter:
         self._body = unit.routine.body
         self._frames: dict[Site, Frame] = {}
         self._host_data: list[DeviceNames] = []
+        self._ending_data: list[list[str]] = []  # for each data construct that is open
         self._uses_guards = unit.routine in plan.framed
         self._leaving = [line for one in reversed(unit.declares) for line in leave_construct(one)]
         self._leaving += ["call f2gpu_leave_procedure()"] if self._uses_guards else []
@@ -143,8 +144,11 @@ class _UnitRewriter:
         return statements
 
     def _before(self, statement: HostStatement) -> list[str]:
-        is_exit = statement.role is Role.RETURN and not self._unit.routine.is_main
-        return self._guards(statement) + (self._leaving if is_exit else [])
+        if statement.role is not Role.RETURN:
+            return self._guards(statement)
+        ending = [line for lines in reversed(self._ending_data) for line in lines]
+        leaving = [] if self._unit.routine.is_main else self._leaving
+        return ending + self._guards(statement) + leaving
 
     def _after(self, statement: HostStatement) -> list[str]:
         return self._adapted(guard_statements(self._plan.after.get(statement, ()), statement.names))
@@ -177,7 +181,11 @@ class _UnitRewriter:
         if directive.action is Action.DECLARE:
             return
         statements = self._adapted(directive_statements(directive))
-        if directive.action is Action.HOST_DATA:
+        if directive.action is Action.DATA:
+            self._ending_data.append(leave_construct(directive))
+        elif directive.action is Action.END_DATA:
+            self._ending_data.pop()
+        elif directive.action is Action.HOST_DATA:
             self._host_data.append(DeviceNames(directive, statement.names))
             statements += self._host_data[-1].shadows.opening()
         elif directive.action is Action.END_HOST_DATA:

@@ -1,4 +1,8 @@
-"""A branch out of a directive's construct would skip what its end does, so it is an error."""
+"""A branch out of a directive's construct would skip what its end does, so it is an error.
+
+RETURN from a data construct is as invalid, but real codes do it on their error paths. The rewriter
+ends the construct there.
+"""
 
 import re
 
@@ -6,6 +10,7 @@ from f2gpu.frontend.directives.model import Directive
 from f2gpu.frontend.source.compact import take_group
 from f2gpu.frontend.source.statement import Kind, SourceStatement
 from f2gpu.ir.diagnostics import SourceError
+from f2gpu.ir.directives import Action
 from f2gpu.ir.node import Span
 
 _LOOPS = (Kind.DO, Kind.DO_CONCURRENT)
@@ -20,13 +25,16 @@ def check_no_branch_out(directive: Directive, head: SourceStatement, last: Sourc
     inside = head.scope.file.statements[head.index + 1 : last.index + 1]
     labels = {statement.label for statement in inside}
     names = {statement.name for statement in inside}
+    may_return = directive.data is not None and directive.data.action is Action.DATA
     open_loops: list[int] = []  # the label that ends each, or 0
     for statement in inside:
         action = statement.action or statement
         if action.kind in (Kind.EXIT, Kind.CYCLE):
             leaves = action.rest not in names if action.rest else not open_loops
+        elif action.kind is Kind.RETURN:
+            leaves = not may_return
         else:
-            leaves = action.kind is Kind.RETURN or not labels.issuperset(_targets(action))
+            leaves = not labels.issuperset(_targets(action))
         if leaves:
             raise branch_error(directive, statement.span)
         _track_loops(statement, open_loops)
