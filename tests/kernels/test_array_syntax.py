@@ -209,3 +209,31 @@ def test_a_product_in_parentheses_is_rounded(fortran, target):
         end program
         """
     assert fortran.run(source, target).stdout.split() == ["0"]
+
+
+def test_extremes_of_nothing_of_infinities_and_of_nan(fortran, target):
+    fortran.check(
+        """
+        use ieee_arithmetic
+        real :: a(40, 5), high(5, 2), low(5, 2), whole(2)
+        integer :: place(5)
+        a(:, 1) = ieee_value(1.0, ieee_quiet_nan)
+        a(:, 2) = ieee_value(1.0, ieee_negative_inf)
+        a(:, 3) = ieee_value(1.0, ieee_positive_inf)
+        a(:, 4) = [a(1, 1), (mod(i*7, 11) - 5.0, i = 2, 40)]
+        a(:, 5) = 9
+        do concurrent (j = 1:5)
+          high(j, :) = [maxval(a(:, j)), maxval(a(:, j), mask=a(:, j) /= 9)]
+          low(j, :) = [minval(a(:, j)), minval(a(:40 - 10*j, j))]
+          place(j) = maxloc(a(:, j), dim=1, mask=a(:, j) /= 9)
+        end do
+        !$acc kernels
+        whole(1) = maxval(abs(a(:, 1) - a(:, 5)))
+        whole(2) = minval(a(:, 4:5))
+        !$acc end kernels
+        print '(5es12.4)', high, low, whole
+        print *, place
+        end
+        """,
+        target,
+    )

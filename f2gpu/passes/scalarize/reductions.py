@@ -74,19 +74,34 @@ def axis_of(lowering: "Lowering", dim: Expr | None, rank: int) -> int:
 def _fold(emitter: Emitter, op: ReduceOp, values: Value, mask: Value | None = None) -> Ref:
     if not isinstance(values.type, Scalar):
         raise emitter.unsupported("the largest or smallest of an array of strings")
-    start: Expr = identity(op, values.type)
-    if op in (ReduceOp.MAX, ReduceOp.MIN) and values.type.category is Category.REAL:
-        # The extreme of no numbers is finite.
-        huge = _HUGE[values.type.kind]
-        finite = Const(-huge if op is ReduceOp.MAX else huge, values.type)
-        start = finite if mask else Conditional(build.compare(Op.GT, values.size, 0), start, finite)
-    result = emitter.hold(op.name.lower(), start)
+    result = emitter.hold(op.name.lower(), identity(op, values.type))
     with (
         emitter.each(values.shape, Reduction(op, result.var)) as at,
         emitter.only_if(_Operand(values, mask).selects(at)),
     ):
         emitter.assign(result, combine(op, result, values.at(at)))
     return result
+
+
+def _real_extreme(emitter: Emitter, op: ReduceOp, operand: _Operand) -> Expr:
+    """As gfortran has it: finite for no elements, and NaN if all are, so that a blow-up shows."""
+    type_ = operand.values.type
+    assert isinstance(type_, Scalar)
+    best = emitter.hold(op.name.lower(), identity(op, type_))
+    seen = emitter.hold("seen", identity(ReduceOp.MAX, type_))
+    only_nan, a_number = Const(0.0, type_), Const(1.0, type_)
+    reductions = Reduction(op, best.var), Reduction(ReduceOp.MAX, seen.var)
+    with (
+        emitter.each(operand.values.shape, *reductions) as at,
+        emitter.only_if(operand.selects(at)),
+    ):
+        value = emitter.hold("element", operand.values.at(at))
+        emitter.assign(best, combine(op, best, value))
+        kind = Conditional(Binary(Op.EQ, value, value, LOGICAL), a_number, only_nan)
+        emitter.assign(seen, combine(ReduceOp.MAX, seen, kind))
+    of_none = Const(-_HUGE[type_.kind] if op is ReduceOp.MAX else _HUGE[type_.kind], type_)
+    other = Conditional(Binary(Op.EQ, seen, only_nan, LOGICAL), Const(math.nan, type_), of_none)
+    return Conditional(Binary(Op.EQ, seen, a_number, LOGICAL), best, other)
 
 
 def _along(
@@ -118,6 +133,8 @@ def _along(
 def _reduction(lowering: "Lowering", expr: Intrinsic) -> Value:
     array, dim, mask = arguments(expr, 3)
     whole, op = _Operand(required(lowering, array), lowering.optional(mask)), _OPERATIONS[expr.name]
+    if op in (ReduceOp.MAX, ReduceOp.MIN) and has_category(expr.type, Category.REAL):
+        return _along(lowering, expr, whole, dim, lambda x: _real_extreme(lowering, op, x))
     return _along(lowering, expr, whole, dim, lambda x: _fold(lowering, op, x.values, x.mask))
 
 
