@@ -153,7 +153,6 @@ class _Printer(ExpressionPrinter):
             f"do {loop.origin} {self._header(loop.axes, loop.mask)}",
             *(level.name.lower() for level in sorted(schedule.levels)),
             f"tile({self.listed(schedule.tile, '*')})" if schedule.tile else "",
-            self._clause("chunk", schedule.gang_chunk),
             self._clause("cache", *schedule.cached),
             self._clause("local", *loop.local),
             self._clause("local_init", *loop.local_init),

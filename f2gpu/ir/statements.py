@@ -258,7 +258,6 @@ class Schedule(Node):
 
     levels: frozenset[Level] = frozenset()
     tile: tuple[Expr | None, ...] = ()  # one size for each axis, None for `*`
-    gang_chunk: Expr | None = None  # gang(static: n)
     cached: tuple[Var, ...] = ()  # arrays that a CACHE directive in the body names
     most_trips: tuple[Expr, ...] = ()  # for each axis, in a loop over the elements of a tile
 

@@ -214,8 +214,9 @@ class LoopLowering:
             tile = ()
         elif tile:
             tile += (build.integer(1),) * (len(loop.axes) - len(tile))
-        chunk = integer(clauses.gang_chunk) if clauses.gang_chunk else None
-        return Schedule(levels, tile, chunk, self._cached(loop))
+        if clauses.gang_chunk:
+            integer(clauses.gang_chunk)  # a hint that no mapping needs, but it must be valid
+        return Schedule(levels, tile, self._cached(loop))
 
     def _cached(self, loop: ParallelLoop) -> tuple[Var, ...]:
         directed = layout_of(self._directed.head.scope.file).directed
