@@ -19,7 +19,6 @@ from f2gpu.ir.expressions import (
 )
 from f2gpu.ir.polynomial import Polynomial, polynomial
 from f2gpu.ir.statements import (
-    Assign,
     Axis,
     Block,
     Body,
@@ -35,7 +34,7 @@ from f2gpu.ir.statements import (
     Stop,
     While,
 )
-from f2gpu.ir.traverse import bodies_of, statements_in, variables_in
+from f2gpu.ir.traverse import bodies_of, variables_in
 from f2gpu.ir.variables import Var
 
 
@@ -218,15 +217,21 @@ class _Tracer:
         for statement in body:
             if state is None:
                 break
-            if state <= {()} and self._passes_by(statement):
-                continue
-            state = self._statement(statement, self._own_accesses(statement, state))
+            if not self._passes_by(statement, state):
+                state = self._statement(statement, self._own_accesses(statement, state))
             self.ever_whole |= () in (state or ())
         return state
 
-    def _passes_by(self, statement: Statement) -> bool:
+    def _passes_by(self, statement: Statement, state: frozenset[Piece]) -> bool:
         """The common case, which must be cheap in a body with hundreds of temporaries."""
-        return type(statement) is Assign and self.var not in self.effects.touched(statement)
+        summary = self.effects.summary(statement)
+        if self.var in summary.used or summary.jumps or self.forget_after in summary.labels:
+            return False
+        return all(
+            not isinstance(piece[0], _Provided) and summary.written.isdisjoint(_variables(piece))
+            for piece in state
+            if piece
+        )
 
     def _own_accesses(self, statement: Statement, state: frozenset[Piece]) -> frozenset[Piece]:
         for access in self.effects.own_accesses(statement):
@@ -311,8 +316,7 @@ class _Tracer:
             return _NOTHING
         changed = self.effects.written(loop.body)
         state = self._without(state, changed) if state - {()} else state
-        labels = (getattr(inner, "label", None) for inner in statements_in(loop.body))
-        if self.forget_after is not None and self.forget_after in labels:
+        if self.forget_after in self.effects.summary(loop).labels:
             again = _NOTHING if self.is_trial else self._trial()._trips(loop, state)
             state = _meet([state, again]) or frozenset()
             self._own_accesses(loop, state)

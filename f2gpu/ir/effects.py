@@ -45,6 +45,7 @@ from f2gpu.ir.statements import (
     ParallelLoop,
     Return,
     Statement,
+    Stop,
     While,
 )
 from f2gpu.ir.traverse import (
@@ -117,6 +118,16 @@ class Use:
     always_writes: bool = False  # some write is under no condition
     atomic: bool = False
     leading: frozenset[Var] = frozenset()  # what decides its first subscript
+
+
+@node
+class Summary:
+    """Of a statement with all that is inside it."""
+
+    used: set[Var]  # read, written or declared
+    written: set[Var]
+    labels: set[Label]  # of its constructs
+    jumps: set[Label | None]  # those that leave it; None stands for RETURN and STOP
 
 
 def axes_of(statement: Statement) -> tuple[Axis, ...]:
@@ -197,7 +208,7 @@ class Effects:
 
     procedures: Mapping[str, Procedure]
     _uses: dict[str, dict[Var, Use]] = field(default_factory=dict)
-    _touched: dict[int, set[Var]] = field(default_factory=dict)
+    _summaries: dict[int, Summary] = field(default_factory=dict)
     _own: dict[int, tuple[Statement, list[Access]]] = field(default_factory=dict)
 
     def accesses(
@@ -224,18 +235,26 @@ class Effects:
         return found
 
     def written(self, body: Body) -> set[Var]:
-        return {
-            access.var
-            for statement in statements_in(body)
-            for access in self.own_accesses(statement)
-            if access.write
-        }
+        return set().union(*[self.summary(statement).written for statement in body])
 
-    def touched(self, statement: Statement) -> set[Var]:
-        """The variables of `own_accesses`."""
-        if id(statement) not in self._touched:
-            self._touched[id(statement)] = {access.var for access in self.own_accesses(statement)}
-        return self._touched[id(statement)]
+    def summary(self, statement: Statement) -> Summary:
+        if id(statement) not in self._summaries:
+            own = self.own_accesses(statement)  # which also keeps the statement, and so its id
+            found = Summary({a.var for a in own}, {a.var for a in own if a.write}, set(), set())
+            for inner in (self.summary(item) for body in bodies_of(statement) for item in body):
+                found.used.update(inner.used)
+                found.written.update(inner.written)
+                found.labels.update(inner.labels)
+                found.jumps.update(inner.jumps)
+            if isinstance(statement, (Do, While, Block, ParallelLoop)):
+                found.labels.add(statement.label)
+                found.jumps.discard(statement.label)
+            elif isinstance(statement, (Exit, Cycle, Return, Stop)):
+                found.jumps.add(getattr(statement, "label", None))
+            elif isinstance(statement, Declare):
+                found.used.add(statement.var)
+            self._summaries[id(statement)] = found
+        return self._summaries[id(statement)]
 
     def own_accesses(self, statement: Statement) -> list[Access]:
         """Those of the statement itself, without the statements inside it."""

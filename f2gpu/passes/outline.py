@@ -101,17 +101,19 @@ def _keep_dead_scalars_inside(plan: Plan) -> Body:
     body, span = plan.body, plan.region.span
     outer = free_variables(body)
     written = plan.effects.written(body)
+    setup: Body = ()
+    copies = {}
     for var in outer:
         if var.rank or var not in written or var in plan.live_out or var.may_be_absent:
             continue
         if isinstance(var.type, Scalar) and (
             var in plan.host_values or not _aliases_any(var, outer)
         ):
-            own = Var(var.name, var.type, span=var.span)
+            own = copies[var] = Var(var.name, var.type, span=var.span)
             exposed = trace(var, body, plan.effects).exposed
             start = (Assign(Ref(own), Ref(var), span=span),) if exposed else ()
-            body = (Declare(own, span=span), *start, *rename(body, {var: own}))
-    return body
+            setup = (Declare(own, span=span), *start, *setup)
+    return setup + rename(body, copies)
 
 
 def _aliases_any(var: Var, others: list[Var] | set[Var]) -> bool:
@@ -226,11 +228,10 @@ class _Outliner:
             launcher.extend(self._launch(tuple(run)))
             run.clear()
 
-        declarations = [statement for statement in body if isinstance(statement, Declare)]
-        shared = [d for d in declarations if _outlives_a_kernel(d, body)]
+        shared = _outliving_a_kernel(body)
         for position, statement in enumerate(body):
             if isinstance(statement, Declare):
-                if statement not in shared:
+                if statement.var not in shared:
                     run.append(statement)
                     continue
                 self.changed |= self.plan.effects.written(tuple(run))
@@ -328,16 +329,15 @@ def starts_reduction(statement: Statement, loop: ParallelLoop) -> bool:
     )
 
 
-def _outlives_a_kernel(declaration: Declare, body: Body) -> bool:
-    """Whether a variable is used by anything but one run of statements in order."""
-    run, users = 0, set()
+def _outliving_a_kernel(body: Body) -> set[Var]:
+    """The variables that anything but one run of statements in order uses."""
+    found: set[Var] = set()
+    run, first_runs = 0, dict[Var, int]()
     for statement in body:
         parallel = bool(parallel_loops((statement,)))
         run += parallel
-        if declaration.var in mentioned_in((statement,)):
-            if parallel:
-                return True
-            users.add(run)
-        if statement is declaration and declaration.bounds:
-            users.add(run)
-    return len(users) > 1
+        used = list(mentioned_in((statement,)))
+        if isinstance(statement, Declare) and statement.bounds:
+            used.append(statement.var)
+        found.update(var for var in used if parallel or first_runs.setdefault(var, run) != run)
+    return found
