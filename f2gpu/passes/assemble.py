@@ -126,7 +126,8 @@ def _require_extent(
 
     Under an invariant condition they may not be meant at all: callers then pass a token array.
     """
-    if not accesses or plan.host_variable(live_in.var) in plan.region.mapped:
+    host = plan.host_variable(live_in.var)
+    if not accesses or any(host in region.mapped for region in plan.regions):
         return
     switched_off = all(any(map(knows, access.guards)) for access in accesses)
     if live_in.footprint[-1] is None or switched_off:

@@ -14,12 +14,13 @@ from f2gpu.ir.dependence import conflicts
 from f2gpu.ir.effects import free_variables, reachable
 from f2gpu.ir.expressions import Member, Overlap, Ref
 from f2gpu.ir.iteration import Iteration, values_used
-from f2gpu.ir.statements import Body, If, Label, ParallelLoop, RegionKind, Statement, Stop
-from f2gpu.ir.traverse import contains, find, map_bodies, rename, variables_in, walk
+from f2gpu.ir.statements import Body, If, Label, ParallelLoop, Statement, Stop
+from f2gpu.ir.traverse import contains, find, map_bodies, rename, walk
 from f2gpu.ir.types import View
 from f2gpu.ir.variables import Storage, Var
+from f2gpu.passes.adjacent_regions import concatenate
 from f2gpu.passes.edits import parallel_loops, without_cycle
-from f2gpu.passes.plan import Plan, Report
+from f2gpu.passes.plan import Plan
 
 # Past these a fused kernel would spill registers, or a cpu run out of prefetch streams.
 _MOST_NODES = 1500
@@ -42,35 +43,12 @@ class _Group:
 def fuse(plans: list[Plan]) -> list[Plan]:
     joined: list[Plan] = []
     for plan in plans:
-        both = _concatenate(joined[-1], plan) if joined else None
+        both = concatenate(joined[-1], plan) if joined else None
         if both is not None and len(_groups(both.body, both)) == 1:
             joined[-1] = both
         else:
             joined.append(plan)
     return [replace(plan, body=_fuse_in(plan.body, plan)) for plan in joined]
-
-
-def _concatenate(first: Plan, second: Plan) -> Plan | None:
-    if second.region.follows != first.regions[-1].name:
-        return None
-    for plan in (first, second):
-        if plan.kind not in (RegionKind.CONCURRENT, RegionKind.KERNELS) or plan.region.data:
-            return None
-        if not plan.body or not all(isinstance(item, ParallelLoop) for item in plan.body):
-            return None
-    written = {first.host_variable(var) for var in first.effects.written(first.body)}
-    for var, source in second.sources.items():
-        if written & variables_in(source.expr).keys() - {second.host_variable(var)}:
-            return None
-    return replace(
-        first,
-        regions=first.regions + second.regions,
-        body=first.body + second.body,
-        functions={**first.functions, **second.functions},
-        report=Report(first.report.diagnostics, first.report.notes | second.report.notes),
-        sources={**first.sources, **second.sources},
-        live_out=first.live_out | second.live_out,
-    )
 
 
 def _fuse_in(body: Body, plan: Plan) -> Body:
@@ -129,7 +107,7 @@ def _add(group: _Group, loop: ParallelLoop, plan: Plan) -> _Group | None:
 def _is_worthwhile(fused: ParallelLoop, plan: Plan) -> bool:
     bodies = [fused.body, *(plan.functions[key].body for key in reachable(fused, plan.functions))]
     arrays = sum(var.rank > 0 for var in free_variables((fused,)))
-    nodes = sum(1 for body in bodies for _ in walk(body))
+    nodes = sum(len(walk(body)) for body in bodies)
     stops = any(contains(body, Stop) for body in bodies)  # what follows may rely on the check
     return arrays <= _MOST_ARRAYS and nodes <= _MOST_NODES and not stops
 
