@@ -4,6 +4,8 @@ import pytest
 
 from tests.generator.comparing import faults, reference
 from tests.generator.programs import program
+from tests.generator.stencils import stencil_program
+from tests.passes.translating import translated
 
 # The later seeds hold scratch arrays and partial sums under masks.
 SEEDS = [*range(17), 1053, 1474, 3738]
@@ -20,3 +22,12 @@ def test_a_seed_fixes_the_program():
 
 def test_random_programs_agree_with_gfortran(fortran, target, expected):
     assert faults(fortran, SEEDS, target, expected) == {}
+
+
+def test_random_stencils_agree_with_gfortran_under_every_optimisation(fortran, target):
+    source = stencil_program(range(16))
+    result = translated(source)
+    notes = " ".join(result.notes("mapping") + result.notes("fusion"))
+    for sign in ("are fused", "shared memory", "in registers", "where data are aligned"):
+        assert sign in notes
+    fortran.check(source, target, flags=["-O0", "-w"])
