@@ -382,3 +382,25 @@ def test_a_return_ends_the_data_constructs_that_it_leaves(fortran, target):
         """,
         target,
     )
+
+
+def test_faulty_host_openmp_is_a_comment_without_fopenmp(fortran):
+    source = """
+        real :: a(9)
+        !$omp parallel do default(shared) &
+        !$omp private(i) &
+        do i = 1, 9; a(i) = i; end do
+        !$omp end parallel do
+        !$omp paralel do privat(i
+        !$omp end critical
+        !$omp parallel do &
+        !$acc parallel loop
+        do i = 1, 9; a(i) = 2*a(i); end do
+        !$omp parallel
+        do concurrent (i = 1:9); a(i) = a(i) + 1; end do
+        print *, a
+        end
+    """
+    assert fortran.check(source, "emu").stats["launches"] == 2
+    message = fortran.refusal(source.replace("parallel do default", "target parallel do default"))
+    assert "main.f90:2:1: error: this directive ends with '&'" in message

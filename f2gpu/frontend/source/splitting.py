@@ -148,7 +148,7 @@ class _FreeSplitter(_Splitter):
         if not code or code.startswith("!"):
             return
         if self._directive:
-            raise self._unfinished("this directive ends with '&' but is not continued")
+            self._end_dangling_directive()
         column = len(line) - len(code)
         if self._continued and code.startswith("&"):
             column += 1
@@ -156,12 +156,19 @@ class _FreeSplitter(_Splitter):
             self._pieces.append(" ")
         self._end_line(number, *self._scan(number, line, column))
 
+    def _end_dangling_directive(self) -> None:
+        """Host OpenMP is for the user's compiler to judge, and without -fopenmp a comment."""
+        if self._directive is Kind.ACC or "target" in "".join(self._pieces).lower():
+            raise self._unfinished("this directive ends with '&' but is not continued")
+        self._continued = False
+        self._finish()
+
     def _read_directive(self, number: int, line: str, sentinel: re.Match[str]) -> None:
         column = sentinel.end()
+        if self._directive and _directive_kind(sentinel[2]) is not self._directive:
+            self._end_dangling_directive()
         if not self._directive:
             self._begin_directive(sentinel[2], Position(number, sentinel.start(1)))
-        elif _directive_kind(sentinel[2]) is not self._directive:
-            raise self._unfinished("this directive ends with '&' but is not continued")
         elif line[column:].lstrip(_BLANK).startswith("&"):
             column = line.index("&", column) + 1
         else:
