@@ -90,8 +90,23 @@ class Editor:
                 statements[:] = [_INTRINSIC.sub(spell, statement) for statement in statements]
         return [f"use f2gpu_intrinsics, only: {', '.join(renamed)}"] if renamed else []
 
+    def _keep_openmp_constructs_open(self) -> None:
+        """A host OpenMP construct that starts with a BLOCK would end where that does."""
+        follows_directive = False
+        for line in self._outline.lines:
+            edit = self._edits.get(line.index)
+            if edit and follows_directive:
+                added = (*edit.ahead, *edit.before, *(edit.instead or ()))
+                if next((text for text in added if not text.startswith("!")), "") == "block":
+                    edit.ahead.insert(0, "continue")
+            if edit is None or edit.instead is None:
+                follows_directive = line.is_directive
+            elif edit.ahead or edit.before or edit.instead or edit.after:
+                follows_directive = False
+
     def text(self) -> str | None:
         """The edited file with line markers, or None if nothing has changed."""
+        self._keep_openmp_constructs_open()
         edits = {index: edit for index, edit in self._edits.items() if edit != Edit()}
         if not edits:
             return None
