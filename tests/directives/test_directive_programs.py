@@ -404,3 +404,46 @@ def test_faulty_host_openmp_is_a_comment_without_fopenmp(fortran):
     assert fortran.check(source, "emu").stats["launches"] == 2
     message = fortran.refusal(source.replace("parallel do default", "target parallel do default"))
     assert "main.f90:2:1: error: this directive ends with '&'" in message
+
+
+def test_lastprivate_indices_end_one_step_past_the_last(fortran, target):
+    source = """
+        integer :: a(40), rows(5), i, j, after
+        !$omp target map(from: after)
+        !$omp loop
+        do i = 1, 40, 3; a(i) = i; end do
+        after = i
+        !$omp end target
+        !$omp target teams distribute
+        do j = 1, 5
+          !$omp simd
+          do i = j, 2*j; a(8*j - i + j) = j; end do
+          rows(j) = i
+        end do
+        !$omp target teams distribute parallel do lastprivate(i)
+        do i = 40, 7, -2; a(i) = i; end do
+        print *, after, rows, i
+        end
+    """
+    fortran.check(source, target)
+
+
+def test_a_region_may_open_a_host_openmp_construct(fortran, target):
+    source = """
+        real :: a(40) = 1
+        !$omp parallel num_threads(2)
+        !$omp single
+        do concurrent (i = 1:40); a(i) = a(i) + i; end do
+        a(1) = 0
+        !$omp end single
+        !$omp end parallel
+        !$omp task shared(a)
+        !$omp target
+        a(:) = 2*a
+        !$omp end target
+        !$omp end task
+        !$omp taskwait
+        print *, a
+        end
+    """
+    fortran.check(source, target, flags=["-fopenmp"])

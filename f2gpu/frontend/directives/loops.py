@@ -14,9 +14,12 @@ from f2gpu.frontend.directives.sharing import (
     with_own_indices,
 )
 from f2gpu.frontend.source.scopes import statements_of
+from f2gpu.frontend.source.statement import Kind
 from f2gpu.ir import build
-from f2gpu.ir.diagnostics import SourceError, Unsupported
+from f2gpu.ir.diagnostics import SourceError
+from f2gpu.ir.expressions import Ref
 from f2gpu.ir.statements import (
+    Assign,
     Axis,
     Block,
     Body,
@@ -91,10 +94,7 @@ class LoopLowering:
             return with_copies((outermost,), private, initial, directive.span)
         loop = self._merged(nest)
         defined = may_define(loop.body)
-        indices = {axis.index for axis in loop.axes}
-        if indices.intersection(operands.variables(directive.lastprivate)):
-            text = "'lastprivate' of a loop's own index"
-            raise Unsupported("unsupported-directive", directive.span, text)
+        final_values = self._final_values(loop) if isinstance(outermost, Do) else ()
         local_init = (*loop.local_init, *(var for var in initial if var in defined))
         local = (*loop.local, *private)
         reduced = {each.var: each for each in loop.reductions} | reductions.whole
@@ -107,7 +107,25 @@ class LoopLowering:
             schedule=self._schedule(levels, loop),
         )
         loop = with_own_indices(loop) if isinstance(outermost, Do) else loop
-        return (reduce_parts(loop, reductions.parts, self._directed),)
+        return (reduce_parts(loop, reductions.parts, self._directed), *final_values)
+
+    def _final_values(self, loop: ParallelLoop) -> Body:
+        """For lastprivate indices, which those of OpenMP's LOOP and SIMD are without a clause."""
+        directive = self._directive
+        named = self._operands.variables(directive.lastprivate)
+        implied = directive.openmp and directive.name.endswith(("loop", "simd"))
+        return tuple(
+            Assign(Ref(axis.index), build.index_at(axis, build.trip_count(axis)), span=loop.span)
+            for axis in loop.axes
+            if axis.index in named or (implied and self._is_used_next(axis.index.name))
+        )
+
+    def _is_used_next(self, name: str) -> bool:
+        """Whether the region goes on to use an index other than for another loop."""
+        last, region = self._directed.last, self._directed.context.region
+        later = last.scope.file.statements[last.index + 1 : region.last.index] if region else []
+        user = next((s for s in later if not s.is_directive and name in s.names()), None)
+        return user is not None and not (user.kind is Kind.DO and user.rest.startswith(f"{name}="))
 
     def _error(self, code: str, text: str, fix: str = "") -> SourceError:
         return SourceError(code, self._directive.span, text, fix)
