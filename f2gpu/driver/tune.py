@@ -77,7 +77,7 @@ def _tune(command: Sequence[str]) -> int:
     try:
         default = _run_trial(command, None, 1)
         if not default.nanoseconds:
-            print("no kernel that ran has a launch shape to tune")
+            print("no kernel that ran on a GPU has a launch shape to tune")
             return 0
         trials = {shape: _run_trial(command, shape, step) for step, shape in enumerate(SHAPES, 2)}
     except _TrialFailed as failure:

@@ -36,3 +36,24 @@ def test_two_ranks_exchange_device_buffers(target, tmp_path):
     assert all(stats["launches"] > 80 and stats["bytes_to_host"] <= 8 for stats in ranks)
     if target == "emu":
         assert [stats["device"] for stats in ranks] == [0, 1]
+
+
+@pytest.mark.parametrize(("routine", "waits"), [("mpi_bcast", False), ("mpi_send_init", True)])
+def test_regions_wait_only_if_a_device_address_may_have_been_kept(fortran, routine, waits):
+    source = f"""
+        real :: a(100) = 0
+        !$acc data copy(a)
+        !$acc host_data use_device(a)
+        if (size(a) > 0) call {routine}(a)
+        !$acc end host_data
+        do k = 1, 20
+          do concurrent (i = 1:100); a(i) = a(i) + k; end do
+        end do
+        !$acc end data
+        print *, sum(a)
+        end
+        subroutine {routine}(buffer)
+        real :: buffer(*)
+        end
+    """
+    assert (fortran.check(source, "emu").stats["waits"] >= 20) == waits

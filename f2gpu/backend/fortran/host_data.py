@@ -1,21 +1,48 @@
 """HOST_DATA and USE_DEVICE_ADDR: inside the construct, names stand for device memory."""
 
 import re
+from collections.abc import Sequence
 
 from f2gpu.backend.fortran.shadows import Shadows, deferred_shape
 from f2gpu.backend.fortran.text import only_if
 from f2gpu.ir.diagnostics import SourceError
-from f2gpu.ir.directives import DataDirective, DataItem, Motion
-from f2gpu.ir.outline import Entity, Namespace
+from f2gpu.ir.directives import Action, DataDirective, DataItem, Motion
+from f2gpu.ir.outline import Entity, HostItem, HostStatement, Namespace, Site, items_in
 
 _GROUPS = re.compile(r"\([^()]*\)")
 _LAST_SECTION = re.compile(r"\([^%]*\)$")
+_MESSAGE = (
+    r"i?[brs]?send|i?recv|sendrecv(?:_replace)?|i?(?:all)?(?:reduce|gatherv?)|i?bcast|i?scatterv?"
+    r"|i?alltoall[vw]?|(?:wait|test)(?:all|any|some)?|i?barrier"
+)
+_KEEPS_NO_ADDRESS = re.compile(
+    rf"(?:if\(.*\))?callmpi_(?:{_MESSAGE})\(.*|(?:else)?if\(.*\)then|else|endif|enddo|[^()>]*=[^()>]*"
+)
+
+
+def _only_sends_messages(items: Sequence[HostItem]) -> bool:
+    """Whether the construct that ends among `items` lends its addresses to MPI and no one else.
+
+    Later regions then need not wait for fear that someone reads their results directly.
+    """
+    for item in items_in(items):
+        if isinstance(item, Site):
+            return False
+        if isinstance(item, HostStatement):
+            if item.directive:
+                return item.directive.action is Action.END_HOST_DATA
+            if not _KEEPS_NO_ADDRESS.fullmatch("".join(item.line.span.text.lower().split())):
+                return False
+    return False
 
 
 class DeviceNames:
     """A component has no name to hide, so its mentions are replaced in the text."""
 
-    def __init__(self, directive: DataDirective, names: Namespace) -> None:
+    def __init__(
+        self, directive: DataDirective, names: Namespace, following: Sequence[HostItem]
+    ) -> None:
+        self._is_brief = _only_sends_messages(following)
         self.shadows = Shadows(directive.span)
         self._directive = directive
         self._variables: list[str] = []
@@ -87,6 +114,7 @@ class DeviceNames:
             storage = f"f2gpu_object({storage})"
         shape = f", [{', '.join(extents)}]" if extents else ""
         how = "f2gpu_if_present" if item.if_present else "0_4"
+        how += " + f2gpu_briefly" if self._is_brief else ""
         place = re.sub(r"[^\w%]", "_", text)
         device = f"call f2gpu_point(f2gpu_use_device({storage}, {how}, '{place}'), {name}{shape})"
         host = f"call f2gpu_point(f2gpu_address_of({storage}), {name}{shape})"

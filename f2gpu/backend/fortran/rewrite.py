@@ -154,7 +154,7 @@ class _UnitRewriter:
         return self._adapted(guard_statements(self._plan.after.get(statement, ()), statement.names))
 
     def _items(self, items: Sequence[HostItem]) -> None:
-        for item in items:
+        for position, item in enumerate(items, 1):
             if isinstance(item, Site):
                 self._site(item)
             elif isinstance(item, HostConstruct):
@@ -163,7 +163,7 @@ class _UnitRewriter:
                 self._editor[item.line].before += self._before(item)
                 self._editor[item.line].after += self._after(item)
                 if item.directive:
-                    self._directive(item, item.directive)
+                    self._directive(item, item.directive, items[position:])
                 else:
                     self._name_device_data(item.line)
 
@@ -177,7 +177,9 @@ class _UnitRewriter:
         if not line.is_directive and self._text(line) != line.span.text:
             self._editor[line].instead = [self._text(line)]
 
-    def _directive(self, statement: HostStatement, directive: DataDirective) -> None:
+    def _directive(
+        self, statement: HostStatement, directive: DataDirective, following: Sequence[HostItem]
+    ) -> None:
         if directive.action is Action.DECLARE:
             return
         statements = self._adapted(directive_statements(directive))
@@ -186,7 +188,7 @@ class _UnitRewriter:
         elif directive.action is Action.END_DATA:
             self._ending_data.pop()
         elif directive.action is Action.HOST_DATA:
-            self._host_data.append(DeviceNames(directive, statement.names))
+            self._host_data.append(DeviceNames(directive, statement.names, following))
             statements += self._host_data[-1].shadows.opening()
         elif directive.action is Action.END_HOST_DATA:
             statements[:0] = self._host_data.pop().shadows.closing()

@@ -20,6 +20,7 @@ module f2gpu_runtime
   integer(c_int), parameter :: f2gpu_zero = 128, f2gpu_always = 256, f2gpu_finalize = 512
   integer(c_int), parameter :: f2gpu_if_present = 1024
   integer(c_int), parameter :: f2gpu_holds_addresses = 2048  ! copy back only what kernels wrote
+  integer(c_int), parameter :: f2gpu_briefly = 4096  ! nothing keeps the device address
 
   ! Data that regions keep on the device without a directive. None of these touches mapped data.
   interface

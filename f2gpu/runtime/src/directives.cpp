@@ -20,7 +20,8 @@ enum Option {
   always = 256,
   finalize = 512,
   if_present = 1024,
-  with_addresses = 2048
+  with_addresses = 2048,
+  briefly = 4096,
 };
 
 struct Clause {
@@ -243,6 +244,7 @@ void* f2gpu_use_device(const Descriptor* x, int how, const Descriptor* name) {
   if (mapping) {
     mapping->complete(mapping->range, accelerator.main);
     mapping->exposed = true;
+    mapping->escaped |= !(how & briefly);
   } else if ((how & if_present) || accelerator.is_device_address(x->address)) {
     accelerator.resident.release(section);
   } else {

@@ -183,7 +183,7 @@ void Placement::send(Item& item) {
     Mapping& mapping = *find_mapping(item);
     held = mapping.range;
     item.offset = mapping.offset;
-    must_wait_ |= mapping.exposed;
+    must_wait_ |= mapping.escaped;
     mapping.complete(item.used, *queue_);
     if (item.has(writes)) mapping.note_write(item.used);
   } else if (item.home == Home::resident) {

@@ -18,6 +18,7 @@ struct Mapping {
   long long structured = 0, dynamic = 0;
   bool permanent = false;
   bool exposed = false;  // the program knows its device address, and may write there at any time
+  bool escaped = false;  // and may also read there with no directive, so regions must wait
   // Its descriptors and pointers mean nothing on the device, so only `written` is copied back.
   bool holds_addresses = false;
   ByteSet written;

@@ -38,7 +38,7 @@ void* f2gpu_device_address(char* host) {
   Mapping* const mapping = session->present.first(bytes_at(host, 1));
   if (!mapping) return nullptr;
   mapping->complete(mapping->range, session->main);
-  mapping->exposed = true;
+  mapping->exposed = mapping->escaped = true;
   session->main.finish();
   return host + mapping->offset;
 }
@@ -76,7 +76,7 @@ void f2gpu_associate(char* host, char* device, long long bytes) {
   session->resident.evict(range);
   Mapping& mapping = session->present.insert(range);
   mapping.offset = device - host;
-  mapping.exposed = true;
+  mapping.exposed = mapping.escaped = true;
 }
 
 void f2gpu_disassociate(char* host) {
