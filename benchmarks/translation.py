@@ -5,50 +5,51 @@ import json
 import subprocess
 import sys
 import tempfile
+import time
+from collections import defaultdict
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 from benchmarks.harness import Row
 from benchmarks.sources import application_source
 
-# Each runs in a new process, and is measured after its imports.
-_TRANSLATE = (
-    """from f2gpu.backend.kernels import render_kernels
+_PARSE = """\
+import sys
+from fparser.common.readfortran import FortranFileReader
+from fparser.two.parser import ParserFactory
+assert ParserFactory().create(std="f2008")(FortranFileReader(sys.argv[1]))
+"""
+# Growth is measured after the imports, which would hide it.
+_TRANSLATE = """\
+import json, re, sys, time
+from f2gpu.backend.kernels import render_kernels
 from f2gpu.backend.launchers import render_launchers
+from f2gpu.driver.request import parse_request, request_parser, translate_request
 from f2gpu.frontend.parser import grammar
 from f2gpu.frontend.statements import assembly
-from f2gpu.driver.request import parse_request, request_parser, translate_request""",
-    """_, done = translate_request(parse_request(request_parser("", ""), sys.argv[1:])[0])
-assert done.translation.offloads
-render_kernels(done.translation, "cuda"), render_launchers(done.translation, "cuda")""",
-)
-_PARSE = (
-    """from fparser.common.readfortran import FortranFileReader
-from fparser.two.parser import ParserFactory""",
-    """assert ParserFactory().create(std="f2008")(FortranFileReader(sys.argv[1]))""",
-)
-_MEASURED = """\
-import json, re, sys, time
-{0}
 def usage():
     peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())
     return time.process_time(), int(peak[1]) / 1024
 before = usage()
-{1}
+_, done = translate_request(parse_request(request_parser("", ""), sys.argv[1:])[0])
+assert done.translation.offloads
+render_kernels(done.translation, "cuda"), render_launchers(done.translation, "cuda")
 print(json.dumps([after - start for after, start in zip(usage(), before)]))
 """
 
 
-def _cost(work: tuple[str, str], source: Path, rounds: int) -> list[float]:
-    """CPU seconds and MiB."""
-    command = [sys.executable, "-c", _MEASURED.format(*work), source]
-    runs = (subprocess.run(command, check=True, stdout=subprocess.PIPE) for _ in range(rounds))
-    return min(json.loads(run.stdout) for run in runs)
+def _mean_costs(sources: list[Path]) -> dict[Path, list[float]]:
+    """CPU seconds and MiB. A best time would favour short runs, which can be lucky."""
+    runs = defaultdict(list)
+    for source in sources:
+        output = subprocess.check_output([sys.executable, "-c", _TRANSLATE, source])
+        runs[source].append(json.loads(output))
+    return {source: [*map(mean, zip(*costs, strict=True))] for source, costs in runs.items()}
 
 
 def _growth(short: Path, long: Path, rounds: int) -> list[Row]:
     lines = [path.read_text().count("\n") for path in (short, long)]
-    costs = (_cost(_TRANSLATE, path, rounds) for path in (short, long))
+    costs = _mean_costs([short, *[long, *[short] * 2 * rounds] * rounds]).values()
     return [
         Row(
             f"{what} for each line, {lines[1]} lines",
@@ -62,24 +63,29 @@ def _growth(short: Path, long: Path, rounds: int) -> list[Row]:
     ]
 
 
-def _against_fparser(source: Path, folder: str, rounds: int) -> list[Row]:
-    """The programs take turns, and the median of the rounds' ratios counts."""
-    whole = "", f"from f2gpu.driver.cli import main; sys.argv += ['-o', {folder!r}]; main()"
-    pairs = {
-        f"translating {source.name}": (_TRANSLATE, _PARSE, 0.33),
-        "the same with imports, a second target and the Python host": (
-            whole,
-            ("", "\n".join(_PARSE)),
-            None,
-        ),
-    }
-    rows = []
-    for title, (own, stock, goal) in pairs.items():
-        times = [[_cost(work, source, 1)[0] for work in (own, stock)] for _ in range(rounds)]
-        ratio = median(mine / theirs for mine, theirs in times)
-        detail = ", ".join(f"{median(column):.2f} s" for column in zip(*times, strict=True))
-        rows.append(Row(title, "fparser parsing it", ratio, goal, True, detail))
-    return rows
+def _against_fparser(source: Path, folder: Path, rounds: int) -> list[Row]:
+    """Whole processes take turns, and the median of the rounds' ratios counts."""
+    translate = [sys.executable, "-m", "f2gpu", str(source), "-o", str(folder)]
+    commands = ([sys.executable, "-c", _PARSE, str(source)], [*translate, "--no-python"], translate)
+    stock, *own = zip(*([*map(_seconds, commands)] for _ in range(rounds)), strict=True)
+    titles = {f"translating {source.name}": 0.33, "the same with the Python package": None}
+    return [
+        Row(
+            title,
+            "fparser parsing it",
+            median(mine / theirs for mine, theirs in zip(times, stock, strict=True)),
+            goal,
+            is_cost=True,
+            detail=f"{median(times):.2f} s, {median(stock):.2f} s",
+        )
+        for (title, goal), times in zip(titles.items(), own, strict=True)
+    ]
+
+
+def _seconds(command: list[str]) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - start
 
 
 def main(argv: list[str]) -> list[Row]:
@@ -92,5 +98,7 @@ def main(argv: list[str]) -> list[Row]:
         short, long = Path(folder, "solver.f90"), Path(folder, "long.f90")
         short.write_text(application_source(lines))
         long.write_text(application_source(10 * lines))
-        compared = _against_fparser(parsed.source or short, f"{folder}/out", 4 * rounds - 3)
+        compared = _against_fparser(
+            parsed.source or short, Path(folder, "out"), 1 if parsed.small else 9
+        )
         return [*_growth(short, long, rounds), *compared]

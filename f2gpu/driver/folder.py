@@ -9,7 +9,6 @@ from pathlib import Path
 from f2gpu.backend.kernels import render_kernels
 from f2gpu.backend.launchers import render_launchers
 from f2gpu.driver.fc.arguments import UsageError
-from f2gpu.driver.python_host import python_files
 from f2gpu.driver.translating import Translated, fortran_files
 from f2gpu.toolchain.cache import write_atomically
 from f2gpu.toolchain.headers import INCLUDE_DIR, included_headers
@@ -25,8 +24,14 @@ def default_folder(source: Path) -> Path:
     return Path(f"{'_' if stem[:1].isdigit() else ''}{stem}_gpu")
 
 
-def folder_contents(translated: Translated, targets: Sequence[Target]) -> dict[str, bytes]:
-    texts = dict(python_files(translated.program, translated.translation, targets))
+def folder_contents(
+    translated: Translated, targets: Sequence[Target], for_python: bool
+) -> dict[str, bytes]:
+    texts = {}
+    if for_python:
+        from f2gpu.driver.python_host import python_files  # slow to import
+
+        texts = python_files(translated.program, translated.translation, targets)
     for target in targets:
         texts[KERNEL_FILES[target]] = render_kernels(translated.translation, target)
         texts[f"launchers_{target}.cpp"] = render_launchers(translated.translation, target)

@@ -34,6 +34,7 @@ def main(words: Sequence[str]) -> int:
     add = parser.add_argument
     add("-o", type=Path, metavar="DIR", help="the output folder; default NAME_gpu")
     add("--target", action="append", choices=list(map(str, Target)), help="default: cuda and cpu")
+    add("--no-python", action="store_true", help="leave out the Python package, to save time")
     add("--explain", action="store_true", help="print the source with what each region became")
     add("--json", action="store_true", help="print the same as JSON")
     add("--dump-ir", action="append", metavar="PASS", help="print the IR after a pass, or all")
@@ -58,7 +59,7 @@ def _dumper(wanted: frozenset[str]) -> Callable[[str, str], None]:
 
 def _translate(request: Request, parsed: argparse.Namespace) -> int:
     try:
-        project, translated = translate_request(request, hosts=True)
+        project, translated = translate_request(request, hosts=not parsed.no_python)
     except SourceError as error:
         if parsed.json:
             _print_json({"regions": [], "diagnostics": [diagnostic_as_json(error.diagnostic)]})
@@ -66,7 +67,7 @@ def _translate(request: Request, parsed: argparse.Namespace) -> int:
     targets = [Target(name) for name in dict.fromkeys(parsed.target or ["cuda", "cpu"])]
     folder = parsed.o or default_folder(request.files[0])
     sources = [*request.files, *project.dependencies()]
-    write_folder(folder, folder_contents(translated, targets), sources)
+    write_folder(folder, folder_contents(translated, targets, not parsed.no_python), sources)
     if parsed.json:
         _print_json(report_as_json(translated, project.diagnostics))
     elif parsed.explain:

@@ -1,9 +1,15 @@
 """The base of every IR node, and source positions."""
 
-from dataclasses import dataclass, field
-from typing import TypeVar, dataclass_transform
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar, dataclass_transform
 
 _T = TypeVar("_T")
+
+
+def _show(item: Any) -> str:
+    """One for all classes, since compiling a method for each slows every start."""
+    parts = (f"{part.name}={getattr(item, part.name)!r}" for part in fields(item))
+    return f"{type(item).__name__}({', '.join(parts)})"
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
@@ -12,7 +18,8 @@ def node(cls: type[_T]) -> type[_T]:
 
     mypy alone enforces that it is frozen: Python's own check triples the cost of making one.
     """
-    return dataclass(slots=True, unsafe_hash=True)(cls)
+    cls.__repr__ = _show  # type: ignore[method-assign]
+    return dataclass(slots=True, unsafe_hash=True, repr=False)(cls)
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))

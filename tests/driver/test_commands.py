@@ -40,6 +40,17 @@ PRINTING = """
 """
 
 
+def test_no_python_leaves_out_the_package_and_nothing_else(workspace):
+    workspace.write({"vectors.F90": LIBRARY})
+    contents = []
+    for options in ([], ["--no-python"]):
+        workspace.run("f2gpu", "vectors.F90", "-DFACTOR=2", *options)
+        files = (workspace.folder / "vectors_gpu").glob("[!.]*.*")
+        contents.append({path.name: path.read_bytes() for path in files})
+    assert contents[0].pop("__init__.py")
+    assert contents[0] == contents[1]
+
+
 def test_the_folder_serves_python_and_a_build_by_hand(workspace):
     workspace.write({"vectors.F90": LIBRARY, "main.f90": MAIN})
     workspace.run("f2gpu", "vectors.F90", "main.f90", "-DFACTOR=2")
