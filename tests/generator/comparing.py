@@ -2,7 +2,8 @@
 
 import re
 
-from tests.generator.programs import program, without_locality
+from tests.generator.programs import program
+from tests.support.programs import without_locality
 
 EXACT = {"F2GPU_EXACT": "1"}
 

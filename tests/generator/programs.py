@@ -196,8 +196,3 @@ def program(seeds):
     main += ["character(20) :: only", "call get_command_argument(1, only)"]
     main += [f"if (only == '' .or. only == '{seed}') call run{seed}()" for seed in seeds]
     return SUPPORT + "\n".join([*lines, "program main", *indented(main), "end", ""])
-
-
-def without_locality(source):
-    """The same program for compilers that do not know LOCAL and REDUCE."""
-    return re.sub(r" (local|reduce)\([^()]*\)", "", source)

@@ -3,6 +3,7 @@
 import pytest
 
 from f2gpu.toolchain.targets import Target
+from tests.support.tools import modern_gfortran
 
 FIXED_FORM = """
       PROGRAM OLD
@@ -249,6 +250,7 @@ def test_fixed_form_labels_and_a_callees_common_block(fortran, target):
 
 
 def test_a_loop_on_the_host_keeps_its_locality_and_sees_mapped_data(fortran, target):
+    modern_gfortran()
     fortran.check(ON_HOST, target, strict=False)
 
 

@@ -1,6 +1,7 @@
 """Building and running Fortran programs that are written inline in a test."""
 
 import json
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from textwrap import dedent
 
 from f2gpu.toolchain.compilers import fortran_compiler
 from tests.support.output import assert_same_output
-from tests.support.tools import execute, modern_gfortran, require, succeed
+from tests.support.tools import execute, find_modern_gfortran, require, succeed
 
 Sources = str | Mapping[str, str | bytes]  # one text, or texts by file name in compilation order
 Environment = Mapping[str, str] | None
@@ -39,6 +40,11 @@ class Executable:
         )
         stats = json.loads(report.read_text()) if report.exists() else {}
         return Outcome(done.returncode, done.stdout, done.stderr, stats)
+
+
+def without_locality(source: str) -> str:
+    """The same program for compilers that do not know LOCAL and REDUCE."""
+    return re.sub(r" (local|reduce)\([^()]*\)", "", source)
 
 
 def write_sources(sources: Sources, folder: Path) -> list[str]:
@@ -105,11 +111,20 @@ class Fortran:
         return program.run(env=env, check=check)
 
     def reference(self, sources: Sources, *, flags: Sequence[str] = ()) -> str:
-        """What the program prints under plain gfortran, which ignores the directives."""
+        """What the program prints under plain gfortran, which ignores the directives.
+
+        A GPU machine may have only a gfortran that rejects LOCAL and REDUCE. They are dropped then,
+        so a test that depends on them must ask for `modern_gfortran` itself.
+        """
         folder = self._folder()
         arguments = ["-ffree-line-length-none", *flags, *write_sources(sources, folder)]
         if execute([*fortran_compiler().command, *arguments], folder).returncode:
-            succeed([modern_gfortran(), "-static-libgfortran", *arguments], folder)
+            if modern := find_modern_gfortran():
+                succeed([modern, "-static-libgfortran", *arguments], folder)
+            else:
+                for path in folder.rglob("*.[fF]*"):
+                    path.write_text(without_locality(path.read_text()))
+                succeed([*fortran_compiler().command, *arguments], folder)
         return succeed([folder / "a.out"], folder).stdout
 
     def check(

@@ -59,7 +59,7 @@ def require(tool: str | Callable[[], object]) -> None:
         missing(str(error))
 
 
-def modern_gfortran() -> str:
+def find_modern_gfortran() -> str | None:
     """A gfortran that knows LOCAL and REDUCE: version 15 or later."""
     for name in (os.environ.get("F2GPU_TEST_MODERN_FC"), ROOT / ".tools/fortran/bin/gfortran"):
         if name and shutil.which(name):
@@ -68,5 +68,11 @@ def modern_gfortran() -> str:
         version = succeed(["gfortran", "-dumpversion"], ROOT).stdout
         if int(version.split(".")[0]) >= 15:
             return "gfortran"
-    missing("no gfortran 15 or later; set F2GPU_TEST_MODERN_FC")
-    raise AssertionError
+    return None
+
+
+def modern_gfortran() -> str:
+    compiler = find_modern_gfortran()
+    if compiler is None:
+        missing("no gfortran 15 or later; set F2GPU_TEST_MODERN_FC")
+    return compiler
