@@ -428,6 +428,33 @@ def test_lastprivate_indices_end_one_step_past_the_last(fortran, target):
     fortran.check(source, target)
 
 
+def test_a_simd_index_is_seen_past_another_loop_and_on_the_next_trip(fortran, target):
+    source = """
+        integer :: a(9, 6), past(6), earlier(6), i, j, m
+        !$omp target teams distribute private(j)
+        do i = 1, 6
+          !$omp simd
+          do j = 1, i; a(j, i) = j; end do
+          if (i > 4) then
+            do j = 1, 2; a(j, i) = 0; end do
+          end if
+          past(i) = j
+        end do
+        !$omp target teams distribute private(j, m)
+        do i = 1, 6
+          j = 0
+          do m = 1, 2
+            earlier(i) = j
+            !$omp simd
+            do j = 1, i; a(j, i) = m; end do
+          end do
+        end do
+        print *, past, earlier
+        end
+    """
+    fortran.check(source, target)
+
+
 def test_a_region_may_open_a_host_openmp_construct(fortran, target):
     source = """
         real :: a(40) = 1

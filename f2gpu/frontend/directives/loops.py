@@ -1,5 +1,6 @@
 """A loop directive and its DO nest as a `ParallelLoop`, or as loops that run in order."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from f2gpu.frontend.directives.branches import branch_error
@@ -13,7 +14,8 @@ from f2gpu.frontend.directives.sharing import (
     with_copies,
     with_own_indices,
 )
-from f2gpu.frontend.source.scopes import statements_of
+from f2gpu.frontend.source.compact import keyword_value, names_in
+from f2gpu.frontend.source.scopes import Construct, Item, statements_of
 from f2gpu.frontend.source.statement import Kind
 from f2gpu.ir import build
 from f2gpu.ir.diagnostics import SourceError
@@ -67,6 +69,19 @@ def _axes_of(loop: _Loop) -> tuple[Axis, ...]:
     return (loop.axis,) if isinstance(loop, Do) else loop.axes
 
 
+def _is_used_outside_own_loops(name: str, items: Sequence[Item]) -> bool:
+    for item in items:
+        if not isinstance(item, Construct):
+            used = not item.is_directive and name in item.names()
+        elif item.kind is Kind.DO and (control := keyword_value(item.head.rest))[0] == name:
+            used = name in names_in(control[1])
+        else:
+            used = any(_is_used_outside_own_loops(name, [a.head, *a.items]) for a in item.arms)
+        if used:
+            return True
+    return False
+
+
 class LoopLowering:
     def __init__(self, directed: Directed, lowerer: Lowerer) -> None:
         assert directed.directive.loop is not None
@@ -111,21 +126,15 @@ class LoopLowering:
 
     def _final_values(self, loop: ParallelLoop) -> Body:
         """For lastprivate indices, which those of OpenMP's LOOP and SIMD are without a clause."""
-        directive = self._directive
+        directive, region = self._directive, self._directed.context.region
         named = self._operands.variables(directive.lastprivate)
         implied = directive.openmp and directive.name.endswith(("loop", "simd"))
+        around = region.items if region and implied else ()
         return tuple(
             Assign(Ref(axis.index), build.index_at(axis, build.trip_count(axis)), span=loop.span)
             for axis in loop.axes
-            if axis.index in named or (implied and self._is_used_next(axis.index.name))
+            if axis.index in named or _is_used_outside_own_loops(axis.index.name, around)
         )
-
-    def _is_used_next(self, name: str) -> bool:
-        """Whether the region goes on to use an index other than for another loop."""
-        last, region = self._directed.last, self._directed.context.region
-        later = last.scope.file.statements[last.index + 1 : region.last.index] if region else []
-        user = next((s for s in later if not s.is_directive and name in s.names()), None)
-        return user is not None and not (user.kind is Kind.DO and user.rest.startswith(f"{name}="))
 
     def _error(self, code: str, text: str, fix: str = "") -> SourceError:
         return SourceError(code, self._directive.span, text, fix)
