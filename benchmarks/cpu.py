@@ -13,14 +13,10 @@ from statistics import median
 
 from benchmarks.cpu_baselines import with_openmp, without_locality
 from benchmarks.harness import Row
+from benchmarks.sources import KERNEL_SOURCES, ROOT
 from f2gpu.toolchain.compilers import fortran_compiler
 
-_ROOT = Path(__file__).parent.parent
-_SOURCES = (
-    _ROOT / "benchmarks/programs/workloads.f90",
-    _ROOT / "examples/shallow_water/shallow_water.f90",
-    _ROOT / "benchmarks/programs/timing.f90",
-)
+_SOURCES = (*KERNEL_SOURCES, ROOT / "benchmarks/programs/timing.f90")
 GOALS = {
     **dict.fromkeys(("copy", "mul", "add", "triad", "dot", "stencil2d", "stencil3d"), 0.9),
     **dict.fromkeys(("sparse_product", "histogram", "nbody"), 0.9),

@@ -1,6 +1,5 @@
 """What every suite shares. A suite is a module with `main(argv) -> list[Row]`."""
 
-import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,12 +21,16 @@ class Row:
         return self.ratio <= self.goal if self.is_cost else self.ratio >= self.goal
 
 
-def best_times(*actions: Callable[[], object], rounds: int = 7) -> list[float]:
-    """The shortest seconds of each action. They take turns, so that all meet the same noise."""
-    best = [math.inf] * len(actions)
+def times_in_turn(*actions: Callable[[], object], rounds: int) -> list[list[float]]:
+    """Each action's seconds by round. They take turns, so that all meet the same noise."""
+    times: list[list[float]] = [[] for _ in actions]
     for _ in range(rounds):
-        for number, action in enumerate(actions):
+        for action, own in zip(actions, times, strict=True):
             start = time.perf_counter()
             action()
-            best[number] = min(best[number], time.perf_counter() - start)
-    return best
+            own.append(time.perf_counter() - start)
+    return times
+
+
+def best_times(*actions: Callable[[], object], rounds: int = 7) -> list[float]:
+    return [min(own) for own in times_in_turn(*actions, rounds=rounds)]

@@ -1,4 +1,13 @@
-"""Fortran sources of any length, for timing the wrapper and the translator."""
+"""The Fortran that is timed: the kernels' files, and generated sources of any length."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+KERNEL_SOURCES = (
+    ROOT / "benchmarks/programs/workloads.f90",
+    ROOT / "examples/shallow_water/shallow_water.f90",
+    ROOT / "examples/sparse/sparse.f90",
+)
 
 _SOLVER = """\
   subroutine relax_{k}(n, u, v, change)

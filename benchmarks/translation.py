@@ -5,12 +5,12 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
-from benchmarks.harness import Row
+from benchmarks.harness import Row, times_in_turn
 from benchmarks.sources import application_source
 
 _PARSE = """\
@@ -24,12 +24,14 @@ _TRANSLATE = """\
 import json, re, sys, time
 from f2gpu.backend.kernels import render_kernels
 from f2gpu.backend.launchers import render_launchers
+from f2gpu.driver.fc import collect_rarely
 from f2gpu.driver.request import parse_request, request_parser, translate_request
 from f2gpu.frontend.parser import grammar
 from f2gpu.frontend.statements import assembly
 def usage():
     peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())
     return time.process_time(), int(peak[1]) / 1024
+collect_rarely()
 before = usage()
 _, done = translate_request(parse_request(request_parser("", ""), sys.argv[1:])[0])
 assert done.translation.offloads
@@ -67,7 +69,8 @@ def _against_fparser(source: Path, folder: Path, rounds: int) -> list[Row]:
     """Whole processes take turns, and the median of the rounds' ratios counts."""
     translate = [sys.executable, "-m", "f2gpu", str(source), "-o", str(folder)]
     commands = ([sys.executable, "-c", _PARSE, str(source)], [*translate, "--no-python"], translate)
-    stock, *own = zip(*([*map(_seconds, commands)] for _ in range(rounds)), strict=True)
+    runs = (partial(subprocess.run, words, check=True, capture_output=True) for words in commands)
+    stock, *own = times_in_turn(*runs, rounds=rounds)
     titles = {f"translating {source.name}": 0.33, "the same with the Python package": None}
     return [
         Row(
@@ -80,12 +83,6 @@ def _against_fparser(source: Path, folder: Path, rounds: int) -> list[Row]:
         )
         for (title, goal), times in zip(titles.items(), own, strict=True)
     ]
-
-
-def _seconds(command: list[str]) -> float:
-    start = time.perf_counter()
-    subprocess.run(command, check=True, capture_output=True)
-    return time.perf_counter() - start
 
 
 def main(argv: list[str]) -> list[Row]:

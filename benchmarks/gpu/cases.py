@@ -11,6 +11,7 @@ import numpy as np
 
 import f2gpu
 from benchmarks.gpu.machine import Machine, blocks
+from benchmarks.sources import KERNEL_SOURCES
 
 OURS, BY_HAND, CUPY, NUMBA = "f2gpu", "hand-written CUDA", "CuPy", "Numba"
 
@@ -44,8 +45,7 @@ class Cases:
 
     def __init__(self, machine: Machine, size: int) -> None:
         self._machine, self._size = machine, size
-        sources = ["benchmarks/programs/workloads.f90", "examples/shallow_water/shallow_water.f90"]
-        self._lib = f2gpu.load([_ROOT / name for name in sources], machine.target, strict=True)
+        self._lib = f2gpu.load(list(KERNEL_SOURCES), machine.target, strict=True)
         self._random = np.random.default_rng(0).random
         self._reduction_grid = (min(_REDUCTION_BLOCKS, blocks(size)),)
         self._partial = machine.zeros(*self._reduction_grid)
@@ -127,7 +127,7 @@ class Cases:
         arrays = [machine.array(index.astype(np.int32)) for index in indices]
         arrays += [machine.array(values.ravel()), machine.array(x), machine.zeros(rows)]
         contenders = {
-            OURS: lambda: self._lib.sparse_product(rows, *arrays),
+            OURS: lambda: self._lib.multiply(rows, *arrays),
             BY_HAND: lambda: machine.launch("sparse_product", (blocks(32 * rows),), rows, *arrays),
         }
         return Case("sparse product", contenders, (values * x[columns]).sum(axis=1), arrays[-1])

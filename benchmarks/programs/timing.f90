@@ -3,6 +3,7 @@ program timing
   use, intrinsic :: iso_fortran_env, only: int64, real64
   use workloads
   use shallow_water
+  use sparse
   implicit none
   integer, parameter :: row_length = 16
   real(real64), allocatable :: a(:), b(:), c(:), d(:), e(:)
@@ -73,7 +74,7 @@ contains
     case ('transpose')
       call transposed(side, a, c)
     case ('sparse_product')
-      call sparse_product(rows, row_start, column, a, b, c)
+      call multiply(rows, row_start, column, a, b, c)
     case ('histogram')
       call histogram(n, a, counts)
       total = weighed(real(counts, real64))

@@ -92,24 +92,6 @@ contains
     end do
   end subroutine
 
-  subroutine sparse_product(rows, row_start, column, value, x, y)
-    integer, intent(in) :: rows, row_start(rows + 1), column(:)
-    real(real64), intent(in) :: value(:), x(:)
-    real(real64), intent(out) :: y(rows)
-    real(real64) :: total
-    integer :: row, k
-
-    !$acc parallel loop gang vector_length(32) private(total)
-    do row = 1, rows
-      total = 0
-      !$acc loop vector reduction(+:total)
-      do k = row_start(row), row_start(row + 1) - 1
-        total = total + value(k) * x(column(k))
-      end do
-      y(row) = total
-    end do
-  end subroutine
-
   subroutine histogram(n, x, counts)
     integer, intent(in) :: n
     real(real64), intent(in) :: x(n)  ! in [0, 1)

@@ -1,11 +1,9 @@
 """From source files to kernels and rewritten Fortran: the steps that every command shares."""
 
-import gc
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from f2gpu.backend.fortran.rewrite import rewrite_fortran
@@ -41,18 +39,6 @@ def require_passes(names: frozenset[str], choices: Sequence[str]) -> None:
         raise UsageError(f"no pass '{name}' can be named here; choose from {', '.join(choices)}")
 
 
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """Nearly all of a translation's objects live to its end, so collections only cost time."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(max(200_000, thresholds[0]), *thresholds[1:])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
-@_collecting_seldom()
 def translate_files(
     project: Project, files: Sequence[SourceFile], settings: Settings, hosts: bool = False
 ) -> Translated:

@@ -56,6 +56,7 @@ from f2gpu.ir.traverse import (
     statements_in,
     variables_in,
     walk,
+    with_fields,
 )
 from f2gpu.ir.types import LOGICAL
 from f2gpu.ir.variables import Intent, Storage, Var
@@ -79,21 +80,6 @@ class Access:
     guards: tuple[Expr, ...] = ()  # the conditions under which it happens
     loops: tuple[Axis, ...] = ()  # the loops around it, outermost first
     callee: Use | None = None  # what is done to it, if a call makes the access
-
-    def under(self, guards: tuple[Expr, ...], loops: tuple[Axis, ...]) -> Access:
-        return Access(
-            self.var,
-            self.designator,
-            self.write,
-            self.statement,
-            self.exact,
-            self.overruns,
-            self.defines,
-            self.steering,
-            guards + self.guards,
-            loops,
-            self.callee,
-        )
 
     @property
     def atomic(self) -> bool:
@@ -219,7 +205,7 @@ class Effects:
         for statement in body:
             own = self.own_accesses(statement)
             if guards or loops:
-                own = [access.under(guards, loops) for access in own]
+                own = [with_fields(a, {"guards": guards + a.guards, "loops": loops}) for a in own]
             found += own
             if isinstance(statement, If):
                 condition = statement.condition

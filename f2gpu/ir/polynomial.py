@@ -94,8 +94,7 @@ class Polynomial:
 
     @property
     def variables(self) -> set[Var]:
-        atoms = [atom for product, _ in self.varying for atom, _ in product]
-        return set(variables_in(tuple(atoms))) if atoms else set()
+        return set(variables_in(tuple(self.atoms)))
 
     def split(self, var: Var) -> tuple[Polynomial, Polynomial] | None:
         """The coefficient of `var` and the rest, if the polynomial is linear in it."""
@@ -126,7 +125,7 @@ def polynomial(expr: Expr) -> Polynomial:
     match expr:
         case Binary(op, left, right) if op in _ARITHMETIC:
             result = _ARITHMETIC[op](polynomial(left), polynomial(right))
-            if len(result.varying) <= _MOST_TERMS:
+            if len(result.terms) <= _MOST_TERMS:
                 return result
         case Unary(op, operand):
             return polynomial(operand) * (-1 if op is UnaryOp.NEGATE else 1)

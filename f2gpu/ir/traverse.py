@@ -40,7 +40,7 @@ class _Layouts(dict[type, _Layout]):
 _LAYOUTS = _Layouts()
 
 
-def _changed(old: _N, changes: Mapping[str, Any]) -> _N:
+def with_fields(old: _N, changes: Mapping[str, Any]) -> _N:
     """`dataclasses.replace`, at a fraction of its cost."""
     new = object.__new__(type(old))
     for name in _LAYOUTS[type(old)].names:
@@ -127,7 +127,7 @@ def map_children(
             continue
         if new is not old:
             changes[name] = new
-    return _changed(tree, changes) if changes else tree
+    return with_fields(tree, changes) if changes else tree
 
 
 def rewrite(tree: _T, change: Callable[[Node], Node]) -> _T:
@@ -172,7 +172,7 @@ def map_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statemen
         new = change(old)
         if len(new) != len(old) or not all(map(is_, new, old)):
             changes[name] = new
-    return _changed(statement, changes) if changes else statement
+    return with_fields(statement, changes) if changes else statement
 
 
 def rewrite_statements(body: Body, change: Callable[[Statement], Body]) -> Body:

@@ -6,6 +6,7 @@ from textwrap import dedent
 
 import pytest
 
+from benchmarks.sources import KERNEL_SOURCES
 from f2gpu.backend.kernels import render_kernels
 from f2gpu.runtime.python.binaries import compile_for_gpu, nvrtc_version
 from f2gpu.toolchain.compilers import hipcc, nvcc
@@ -15,9 +16,7 @@ from f2gpu.toolchain.targets import Target
 from tests.kernels.test_device_functions import ARGUMENTS, ATOMICS, STOPS
 from tests.kernels.test_intrinsics import COMPLEX_TABLE, STRING_TABLE, integer_table, real_table
 from tests.passes.translating import translated
-from tests.support.tools import ROOT, require, succeed
-
-BENCHMARKS = ("benchmarks/programs/workloads.f90", "examples/shallow_water/shallow_water.f90")
+from tests.support.tools import require, succeed
 
 # It has every fault that is looked for, which shows that the search can find them.
 CONTROL = """
@@ -43,7 +42,7 @@ def _kernels(source: str, target: str) -> str:
 
 def _compile(compiler, name: str, flags: list[str], folder: Path) -> None:
     require(compiler)
-    source = "".join((ROOT / path).read_text() for path in BENCHMARKS) + CONTROL
+    source = "".join(path.read_text() for path in KERNEL_SOURCES) + CONTROL
     (folder / name).write_text(_kernels(source, "cuda" if compiler is nvcc else "hip"))
     compiler().run(["-std=c++17", "-O3", "-w", f"-I{INCLUDE_DIR}", *flags, name], cwd=folder)
 

@@ -55,7 +55,7 @@ def _stride(
     return (Declare(counter, span=span), Do(label, axis, body, True, ascending=True, span=span))
 
 
-def _set_index(axis: Axis, value: Expr, span: Span) -> Body:
+def set_index(axis: Axis, value: Expr, span: Span) -> Body:
     return (Declare(axis.index, span=span), Assign(Ref(axis.index), value, span=span))
 
 
@@ -66,7 +66,7 @@ def deal(axes: tuple[Axis, ...], team: Team, label: Label, body: Body, span: Spa
     if len(axes) == 1 and build.integer_value(axis.step) == 1:
         first, last = build.add(team.member, build.wide(axis.start)), build.wide(axis.stop)
         if axis.index.type != INT64:
-            body = _set_index(axis, build.convert(Ref(counter), axis.index.type), span) + body
+            body = set_index(axis, build.convert(Ref(counter), axis.index.type), span) + body
             return _stride(counter, first, last, team.size, label, body, span)
         if abs(build.integer_value(axis.start) or 0) < 2**62 and isinstance(axis.start, Const):
             return _stride(axis.index, first, last, team.size, label, body, span)
@@ -79,7 +79,7 @@ def deal(axes: tuple[Axis, ...], team: Team, label: Label, body: Body, span: Spa
         setup += statements
         counts.append(count)
         trip = rest if axis is axes[-1] else build.remainder(rest, count)
-        start += _set_index(axis, build.index_at(axis, trip), span)
+        start += set_index(axis, build.index_at(axis, trip), span)
         rest = build.divide(rest, count)
     last = build.subtract(reduce(build.multiply, counts), 1)
     return setup + _stride(counter, team.member, last, team.size, label, start + body, span)
@@ -101,7 +101,7 @@ def deal_to_rows(axis: Axis, blocks: Team, body: Body, span: Span) -> Body:
     setup, count = temporary(f"{axis.index.name}_count", build.trip_count(axis), span)
     counter = Var(f"{axis.index.name}_base", INT64)
     trip = build.add(Ref(counter), WORKERS.member)
-    start = _set_index(axis, build.index_at(axis, trip), span)
+    start = set_index(axis, build.index_at(axis, trip), span)
     guarded = (If(build.compare(Op.LT, trip, count), start + body, span=span),)
     first, step = (build.multiply(part, WORKERS.size) for part in (blocks.member, blocks.size))
     return setup + _stride(counter, first, build.subtract(count, 1), step, Label(), guarded, span)

@@ -27,7 +27,7 @@ from f2gpu.ir.types import INT32, INT64, LOGICAL, Dim, size_of
 from f2gpu.ir.variables import Var
 from f2gpu.passes.edits import temporary
 from f2gpu.passes.gpu.streams import Stream, stream_of
-from f2gpu.passes.gpu.threads import GRID, Team, deal
+from f2gpu.passes.gpu.threads import GRID, Team, deal, set_index
 
 _BYTES = 16
 _MOST_NODES = 300  # a longer body is not bound by memory, and would be compiled twice
@@ -82,7 +82,7 @@ class Vectors:
         last = build.subtract(build.subtract(trips, covered), 1)
         singles = Axis(single.var, build.integer(0), last, build.integer(1))
         trip = Conditional(build.compare(Op.LT, single, head), single, build.add(single, covered))
-        body = self._set_index(build.index_at(axis, trip)) + loop.body
+        body = set_index(axis, build.index_at(axis, trip), span) + loop.body
         return deal((singles,), GRID[0], loop.label, body, span)
 
     @property
@@ -91,10 +91,6 @@ class Vectors:
 
     def _at(self, stream: Stream, index: Expr) -> Index:
         return substitute(stream.elements[0], {self.loop.axes[0].index: index})
-
-    def _set_index(self, value: Expr) -> Body:
-        index, span = self.loop.axes[0].index, self.loop.span
-        return (Declare(index, span=span), Assign(Ref(index), value, span=span))
 
     def _one_vector(self, trip: Expr) -> Body:
         loop, span = self.loop, self.loop.span
@@ -123,7 +119,8 @@ class Vectors:
         parts = Axis(
             part, build.integer(0, INT32), build.subtract(self._width, 1), build.integer(1, INT32)
         )
-        each = Do(loop.label, parts, self._set_index(index) + body, True, ascending=True, span=span)
+        body = set_index(axis, index, span) + body
+        each = Do(loop.label, parts, body, True, ascending=True, span=span)
         return (*before, Declare(part, span=span), each, *after)
 
 
