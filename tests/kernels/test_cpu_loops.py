@@ -69,3 +69,21 @@ def test_any_number_of_threads_gives_the_same_bits(fortran, target):
     serial = PROGRAM.replace("(i = top - 99999:top)", "(i = -99999:0)")
     serial = serial.replace("visits + i", "visits + top + i")
     assert_same_output(outputs.pop(), fortran.reference(serial), 1e-10)
+
+
+def test_a_tiny_loop_starts_no_threads(fortran):
+    source = """
+        real, allocatable :: a(:)
+        character(80) :: line
+        do n = 100, 1000100, 1000000
+          a = [(1.0, i = 1, n)]
+          do concurrent (i = 1:n); a(i) = a(i) + i; end do
+          open (7, file='/proc/self/status')
+          line = ''
+          do while (line(:8) /= 'Threads:'); read (7, '(a)') line; end do
+          close (7)
+          print *, line(9:)
+        end do
+        end
+    """
+    assert fortran.run(source, "cpu", env={"OMP_NUM_THREADS": "3"}).stdout.split() == ["1", "3"]

@@ -2,8 +2,12 @@
 
 import pytest
 
+from f2gpu.ir.expressions import root_of
 from f2gpu.ir.offload import Passing
 from f2gpu.ir.printer import format_expr
+from f2gpu.ir.statements import Atomic
+from f2gpu.ir.traverse import find
+from f2gpu.ir.variables import Storage
 from tests.passes.translating import in_subroutine, text, translated
 
 
@@ -248,3 +252,13 @@ def test_a_routine_that_its_caller_binds_to_another_keeps_the_region_on_the_host
         end function
     """)
     assert [message.code for message in result.messages] == ["unsupported-directive"]
+
+
+def test_each_block_has_its_own_copy_of_a_histogram():
+    result = in_subroutine(
+        "do concurrent (i = 1:n) reduce(+:bins); bins(idx(i)) = bins(idx(i)) + 1; end do",
+        "integer, save :: bins(256)",
+    )
+    first, last = find(result.kernels[0].gpu_body, Atomic)
+    assert root_of(first.target).storage is Storage.SHARED
+    assert root_of(last.target).name == "bins"
